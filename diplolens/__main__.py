@@ -1,0 +1,3 @@
+from diplolens.cli.commands import main
+
+main()

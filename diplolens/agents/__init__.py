@@ -1,0 +1,1 @@
+"""The specialists that gather signals, and the adjudicator that weighs them."""

@@ -1,0 +1,157 @@
+"""The adjudicator: weighs the signals, has the LLM rule on conflicts, and gives the verdict."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from diplolens.agents.examiner import Examiner, Request
+from diplolens.agents.screener import ENCODER, NGRAMS, Case
+from diplolens.agents.specialists import WORTH_ASKING, Effort
+from diplolens.backends.dispatch import Answered
+from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.signals.scales import Decision, Role, Scales
+from diplolens.signals.trace import Outcome, Signal, Step, Verdict
+from diplolens.signals.weights import RULING
+
+NAME = "adjudicator"
+_CLOSE_CALL = 0.25
+"""At `thorough`, a conflict this near the threshold, in log-odds, always gets a ruling."""
+
+
+def ruling_question(codebook: Codebook, label: str, in_favour: str, against: str) -> str:
+    if label == PROPAGANDA:
+        names = ", ".join(technique.name.lower() for technique in codebook.techniques)
+        claim = f"Propaganda, that is, any of: {names}."
+    else:
+        entry = next(entry for entry in codebook.labels if entry.id == label)
+        claim = f"{entry.name}. {entry.description}"
+    return f'{claim} Signal "{in_favour}" says yes, "{against}" says no. Final ruling'
+
+
+@dataclass
+class _Hearing:
+    case: Case
+    steps: list[Step]
+    log_odds: dict[str, float]
+    signals: list[Signal] = field(default_factory=list)
+    """The adjudicator's own: answers that bear on another label than their agent's, and rulings."""
+    conflicts: dict[str, str] = field(default_factory=dict)
+    calls: set[int] = field(default_factory=set)
+    asked: int = 0
+    error: str | None = None
+
+    def add(self, signal: Signal) -> None:
+        self.signals.append(signal)
+        self.log_odds[signal.label] += signal.weight
+
+
+class Adjudicator:
+    def __init__(
+        self, scales: Scales, examiner: Examiner, effort: Effort, languages: Collection[str]
+    ) -> None:
+        self._scales, self._examiner, self._effort = scales, examiner, effort
+        self._languages = languages
+
+    def adjudicate(
+        self,
+        cases: Sequence[Case],
+        reports: Sequence[list[Step]],
+        answers: Sequence[Mapping[Role, Answered]],
+    ) -> list[Outcome]:
+        hearings = [self._weigh(*each) for each in zip(cases, reports, answers, strict=True)]
+        if self._effort != "fast":
+            self._hear_conflicts([h for h in hearings if h.case.clauses and not h.error])
+        return [self._conclude(hearing) for hearing in hearings]
+
+    def _weigh(self, case: Case, reports: list[Step], answers: Mapping[Role, Answered]) -> _Hearing:
+        hearing = _Hearing(case, [case.identity.step, case.step, *reports], dict(case.priors))
+        if not answers:
+            return hearing
+        hearing.error = next((a.error for a in answers.values() if a.error), None)
+        reported = [signal for step in reports for signal in step.signals]
+        hearing.asked = len(reported)
+        for signal in reported:
+            hearing.log_odds[signal.label] += signal.weight
+        counted = {(signal.label, signal.source) for signal in reported}
+        for label, prior in case.priors.items():
+            answered = answers.get(self._scales.role(label), Answered())
+            signals = self._scales.rule(label).signals(label, answered.log_odds, prior)
+            for signal in signals:
+                if signal.weight and (label, signal.source) not in counted:
+                    hearing.add(signal)
+            if label not in self._scales.screened and all(s.log_odds is None for s in signals):
+                hearing.error = hearing.error or f"the model gave no answer about {label}"
+        return hearing
+
+    def _hear_conflicts(self, hearings: list[_Hearing]) -> None:
+        for hearing in hearings:
+            hearing.conflicts = {
+                label: question
+                for label in hearing.log_odds
+                if self._worth_a_ruling(label, hearing.log_odds)
+                and (question := self._conflict(label, hearing))
+            }
+        requests = [
+            Request(
+                h.case.identity.actor, h.case.post.text, {"adjudicator": [*h.conflicts.values()]}
+            )
+            for h in hearings
+        ]
+        for hearing, answers in zip(hearings, self._examiner.ask(requests), strict=True):
+            answered = answers.get("adjudicator", Answered())
+            hearing.error, hearing.calls = answered.error, set(answered.calls.values())
+            hearing.asked += len(hearing.conflicts)
+            for label, question in hearing.conflicts.items():
+                ruling = {RULING: answered.log_odds.get(question)}
+                for signal in self._scales.ruling_rule(label).signals(label, ruling, 0.0):
+                    hearing.add(signal)
+
+    def _worth_a_ruling(self, label: str, log_odds: Mapping[str, float]) -> bool:
+        scales = self._scales
+        if scales.family[label] == "technique" and not scales.is_propaganda(log_odds):
+            return False
+        threshold = scales.threshold(label, log_odds)
+        if self._effort == "thorough" and abs(log_odds[label] - threshold) < _CLOSE_CALL:
+            return True
+        return (
+            scales.ruling_rule(label).chance_of_change(log_odds[label], threshold) >= WORTH_ASKING
+        )
+
+    def _conflict(self, label: str, hearing: _Hearing) -> str | None:
+        """The question for the LLM, if one signal speaks for the label and another against."""
+        threshold = self._scales.threshold(label, hearing.log_odds)
+        votes = {
+            s.source: s.log_odds - threshold if s.source in (ENCODER, NGRAMS) else s.weight
+            for s in [*(s for step in hearing.steps[1:] for s in step.signals), *hearing.signals]
+            if s.label == label and s.log_odds is not None
+        }
+        ranked = sorted(votes, key=votes.__getitem__)
+        if not ranked or not votes[ranked[0]] < 0 < votes[ranked[-1]]:
+            return None
+        return ruling_question(self._scales.codebook, label, ranked[-1], ranked[0])
+
+    def _conclude(self, hearing: _Hearing) -> Outcome:
+        note = "weighed the signals"
+        if hearing.conflicts:
+            note += ", and asked for a ruling where they conflict"
+        note = "gave no verdict" if hearing.error else note
+        step = Step(NAME, note, None, tuple(hearing.signals), tuple(sorted(hearing.calls)))
+        if hearing.error:
+            return Outcome(None, hearing.error, [*hearing.steps, step])
+        codebook, identity = self._scales.codebook, hearing.case.identity
+        decision = Decision([], [], [], dict.fromkeys(hearing.log_odds, 0.0))
+        if hearing.case.clauses:
+            decision = self._scales.decide(hearing.log_odds)
+        verdict = Verdict(
+            actor=identity.actor,
+            actor_source=identity.source,
+            language=identity.language,
+            language_measured=identity.language in self._languages,
+            propaganda=bool(decision.techniques) if codebook.techniques else None,
+            groups=codebook.groups_of(decision.techniques),
+            techniques=decision.techniques,
+            narratives=decision.narratives,
+            leaning=decision.leaning,
+            probabilities={label: round(p, 4) for label, p in decision.probabilities.items()},
+            asked=hearing.asked,
+        )
+        return Outcome(verdict, None, [*hearing.steps, step])

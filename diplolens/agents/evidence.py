@@ -1,0 +1,76 @@
+"""The adjudicator's last task: for each label, the clause that drove it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from diplolens.agents.examiner import Examiner, Request
+from diplolens.agents.screener import Case
+from diplolens.signals.codebook import PROPAGANDA
+from diplolens.signals.maths import sigmoid
+from diplolens.signals.scales import Role, Scales
+from diplolens.signals.trace import Evidence, Outcome, Step
+from diplolens.signals.weights import CERTAIN
+
+NAME = "evidence"
+
+
+class EvidenceFinder:
+    def __init__(self, scales: Scales, examiner: Examiner) -> None:
+        self._scales, self._examiner = scales, examiner
+        self._checklists = {label.id: label.checklist for label in scales.codebook.labels}
+
+    def quote_all(self, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> list[Outcome]:
+        """Where the screener cannot say what drove a label, the LLM is asked about each clause."""
+        requests = [self._requests(*pair) for pair in zip(cases, outcomes, strict=True)]
+        replies = iter(self._examiner.ask([request for own in requests for request in own]))
+        quoted = []
+        for case, outcome, own in zip(cases, outcomes, requests, strict=True):
+            answers, steps = [next(replies) for _ in own], outcome.steps
+            if answers:
+                calls = {c for clause in answers for a in clause.values() for c in a.calls.values()}
+                steps = [*steps, Step(NAME, "asked about each clause", calls=tuple(sorted(calls)))]
+            errors = [a.error for clause in answers for a in clause.values() if a.error]
+            if errors or outcome.verdict is None:
+                quoted.append(Outcome(None, outcome.error or errors[0], steps))
+                continue
+            said = [
+                {q: z for a in clause.values() for q, z in a.log_odds.items()} for clause in answers
+            ]
+            evidence = [self._quote(label, case, said) for label in outcome.verdict.labels]
+            asked = outcome.verdict.asked + sum(map(len, said))
+            quoted.append(
+                Outcome(replace(outcome.verdict, evidence=evidence, asked=asked), None, steps)
+            )
+        return quoted
+
+    def _requests(self, case: Case, outcome: Outcome) -> list[Request]:
+        questions: dict[Role, list[str]] = {}
+        if outcome.verdict and len(case.clauses) > 1:
+            for label in outcome.verdict.labels:
+                if label not in case.shares:
+                    questions.setdefault(self._scales.role(label), []).extend(
+                        self._checklists[label]
+                    )
+        clauses = case.clauses if questions else []
+        return [Request(case.identity.actor, clause.plain, questions) for clause in clauses]
+
+    def _quote(self, label: str, case: Case, said: list[dict[str, float | None]]) -> Evidence:
+        if label in case.shares:
+            strength = [-self._without(label, case, index) for index in range(len(case.clauses))]
+        else:
+            strength = [
+                sum(
+                    -CERTAIN if (z := answers.get(q)) is None else z
+                    for q in self._checklists[label]
+                )
+                for answers in said
+            ] or [0.0]
+        clause = case.clauses[strength.index(max(strength))]
+        return Evidence(label, clause.start, clause.end)
+
+    def _without(self, label: str, case: Case, clause: int) -> float:
+        """About what the screener's probability would be if the clause were deleted."""
+        chance = sigmoid(case.priors[label] - case.shares[label][clause])
+        if self._scales.family[label] == "technique" and PROPAGANDA in case.shares:
+            chance *= self._without(PROPAGANDA, case, clause)
+        return chance

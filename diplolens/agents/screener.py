@@ -1,0 +1,65 @@
+"""The screener: a first pair of signals for every label, from small trained models."""
+
+from concurrent.futures import Executor
+from typing import NamedTuple
+
+from diplolens.agents.actor import Identity
+from diplolens.screening.fitted import Fitted
+from diplolens.screening.tokens import context
+from diplolens.signals.post import Post
+from diplolens.signals.scales import Scales
+from diplolens.signals.text import Clause, clauses
+from diplolens.signals.trace import Signal, Step
+
+NAME = "screener"
+ENCODER, NGRAMS = "encoder", "n-grams"
+
+
+class Case(NamedTuple):
+    """A post as the specialists receive it."""
+
+    post: Post
+    identity: Identity
+    clauses: list[Clause]
+    priors: dict[str, float]
+    """The log-odds of each label that applies to the post, before the LLM has been asked."""
+    shares: dict[str, list[float]]
+    """For each screened label, what each clause adds to those log-odds."""
+    step: Step
+
+
+class Screener:
+    def __init__(self, fitted: Fitted, scales: Scales, pool: Executor) -> None:
+        self._scales, self._pool, self._blends = scales, pool, fitted.manifest.blends
+        self._columns = {label: column for column, label in enumerate(fitted.manifest.meanings)}
+        self._reader = fitted.reader if scales.screened else None
+
+    def screen_all(self, posts: list[Post], identities: list[Identity]) -> list[Case]:
+        return list(self._pool.map(self.screen, posts, identities))
+
+    def screen(self, post: Post, identity: Identity) -> Case:
+        scales, parts = self._scales, clauses(post.text)
+        labels = scales.labels_of(identity.actor)
+        priors = {
+            label: 0.0 if label in scales.screened else scales.rule(label).base for label in labels
+        }
+        if not parts or self._reader is None:
+            note = "not used" if parts else "the post has nothing but links"
+            return Case(post, identity, parts, priors, {}, Step(NAME, note))
+        reading = self._reader.read(
+            context(scales.codebook.name_of(identity.actor), post.kind), parts
+        )
+        log_odds, by_clause = reading.log_odds.T.tolist(), reading.shares.T
+        signals, shares = [], {}
+        for label in labels:
+            if label in scales.screened:
+                blend, column = self._blends[label], self._columns[label]
+                encoder, ngrams = log_odds[column]
+                first = Signal(label, ENCODER, encoder, blend.encoder * encoder + blend.bias / 2)
+                second = Signal(label, NGRAMS, ngrams, blend.ngrams * ngrams + blend.bias / 2)
+                signals += first, second
+                priors[label] = first.weight + second.weight
+                shares[label] = (by_clause[column] @ (blend.encoder, blend.ngrams)).tolist()
+        return Case(
+            post, identity, parts, priors, shares, Step(NAME, "read the post", None, tuple(signals))
+        )

@@ -1,0 +1,95 @@
+"""The technique detectors and narrative extractors. Each looks after one label."""
+
+from abc import ABC, abstractmethod
+from typing import Literal, NamedTuple
+
+from diplolens.agents.screener import Case
+from diplolens.backends.dispatch import Answered
+from diplolens.signals.codebook import PROPAGANDA, Label
+from diplolens.signals.scales import Role, Scales
+from diplolens.signals.trace import Step
+
+Effort = Literal["fast", "balanced", "thorough"]
+WORTH_ASKING = 0.1
+"""At `balanced`, the least chance of changing a label for which the LLM is asked."""
+
+
+class Plan(NamedTuple):
+    questions: tuple[str, ...]
+    note: str
+    chance: float | None = None
+
+
+_NEVER = Plan((), "not asked: effort is fast")
+_NO_WORDS = Plan((), "not asked: the post has nothing but links")
+
+
+class Specialist(ABC):
+    """Decides whether to put its questions about a post, and turns the answers into signals."""
+
+    role: Role
+
+    def __init__(self, label: Label, scales: Scales, effort: Effort) -> None:
+        self.label, self._scales, self._effort = label, scales, effort
+        self.name = f"{label.id} {self.role}"
+
+    def plan_all(self, cases: list[Case]) -> dict[int, Plan]:
+        return {i: self.plan(case) for i, case in enumerate(cases) if self.label.id in case.priors}
+
+    def plan(self, case: Case) -> Plan:
+        if self._effort == "fast":
+            return _NEVER
+        if not case.clauses:
+            return _NO_WORDS
+        if self._effort == "thorough":
+            return Plan(self.label.checklist, "asked: effort is thorough")
+        if not self._scales.screened.issuperset(self._bears_on()):
+            return Plan(self.label.checklist, "asked: the screener has no signal")
+        chance = self._chance_of_change(case)
+        if chance >= WORTH_ASKING:
+            return Plan(self.label.checklist, "asked: the answer could change a label", chance)
+        return Plan((), "not asked: the answer is unlikely to change a label", chance)
+
+    def report(self, case: Case, plan: Plan, answered: Answered | None) -> Step:
+        if not plan.questions or answered is None:
+            return Step(self.name, plan.note, plan.chance)
+        own = {q: answered.log_odds[q] for q in plan.questions if q in answered.log_odds}
+        label = self.label.id
+        signals = self._scales.rule(label).signals(label, own, case.priors[label])
+        calls = sorted({answered.calls[q] for q in plan.questions if q in answered.calls})
+        return Step(self.name, plan.note, plan.chance, tuple(signals), tuple(calls))
+
+    def _chance_for(self, label: str, case: Case) -> float:
+        threshold = self._scales.threshold(label, case.priors)
+        return self._scales.rule(label).chance_of_change(case.priors[label], threshold)
+
+    @abstractmethod
+    def _bears_on(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def _chance_of_change(self, case: Case) -> float: ...
+
+
+class TechniqueDetector(Specialist):
+    role: Role = "detector"
+
+    def _bears_on(self) -> tuple[str, ...]:
+        return self.label.id, PROPAGANDA
+
+    def _chance_of_change(self, case: Case) -> float:
+        """Its answers can change whether the post is propaganda and, if it is, the technique."""
+        flips = self._chance_for(PROPAGANDA, case)
+        flagged = 1 - flips if self._scales.is_propaganda(case.priors) else flips
+        terms = self._scales.rule(PROPAGANDA).terms
+        counts = any(terms[q].weight for q in self.label.checklist if q in terms)
+        return max(flips * counts, flagged * self._chance_for(self.label.id, case))
+
+
+class NarrativeExtractor(Specialist):
+    role: Role = "extractor"
+
+    def _bears_on(self) -> tuple[str, ...]:
+        return (self.label.id,)
+
+    def _chance_of_change(self, case: Case) -> float:
+        return self._chance_for(self.label.id, case)

@@ -1,0 +1,125 @@
+"""The interface that every language model stands behind."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+_LOOKALIKES = str.maketrans("<>[]", "‹›()")
+
+
+def inert(text: str) -> str:
+    """Swap the brackets that control tokens are spelled with, so that no server can read one."""
+    return text.translate(_LOOKALIKES)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """One post, and the statements about it that are each to be marked yes or no."""
+
+    author: str | None
+    text: str
+    questions: tuple[str, ...]
+
+    @property
+    def post(self) -> str:
+        heading = f"Post by {self.author}" if self.author else "Post"
+        return inert(f'{heading}: "{self.text}"')
+
+
+TRIAL = Query(None, "The embassy is closed today.", ("Mentions an embassy", "Mentions football"))
+
+
+class Solved(NamedTuple):
+    query: Query
+    answers: tuple[bool, ...]
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What every query of a run shares, and a backend can therefore cache."""
+
+    instructions: str
+    definitions: str
+    """What each question is meant to find. Long, so a backend may leave it out."""
+    demonstrations: tuple[Solved, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """Either `log_odds`, one for each question, or an `error`."""
+
+    log_odds: tuple[float | None, ...] = ()
+    """Of yes against no. None where the model gave neither."""
+    error: str | None = None
+    prompt: tuple[str, ...] = ()
+    """What the model was given, in pieces, so that a piece that recurs is stored once."""
+    text: str = ""
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the input tokens that came from a cache."""
+    output_tokens: int = 0
+    requests: int = 1
+
+
+class Price(NamedTuple):
+    """US dollars for a million tokens."""
+
+    input: float
+    cached: float
+    output: float
+
+    def of(self, reply: Reply) -> float:
+        fresh = reply.input_tokens - reply.cached_tokens
+        cached = reply.cached_tokens * self.cached
+        return (fresh * self.input + cached + reply.output_tokens * self.output) / 1e6
+
+
+FREE = Price(0, 0, 0)
+
+
+class Backend(ABC):
+    """Subclass this to plug in a model. Caching, tracing and cost limits are added around it."""
+
+    name: str
+    """Shown to the user."""
+    batch_size: int = 1
+    """How many queries one call of `ask` takes."""
+    concurrency: int = 1
+    """How many calls of `ask` may run at once."""
+    price: Price | None = FREE
+    """None if the model costs money, but it is not known how much."""
+
+    @property
+    def identity(self) -> str:
+        """Must change whenever the answers could: stored answers and calibrations hang on it."""
+        return self.name
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        """What the run file and `diplolens doctor` say about the model."""
+        return {}
+
+    @abstractmethod
+    def ask(self, brief: Brief, queries: Sequence[Query]) -> Sequence[Reply]:
+        """One reply for each query, in order. Raise only if no later query could succeed."""
+
+    def prepare(self, brief: Brief) -> Sequence[Reply]:
+        """Called once, first. Gives the replies to any trial queries, so that they are counted."""
+        return ()
+
+    def estimate(self, brief: Brief, query: Query) -> Reply:
+        """The tokens that a query is likely to take, without asking it."""
+        letters = len(query.post) + sum(map(len, query.questions))
+        return Reply(input_tokens=round(letters / 3.8))
+
+    def seconds(self, estimate: Reply) -> float:
+        """What a query adds to a run's time: by default, that of a typical hosted model."""
+        return (0.6 + estimate.output_tokens / 80) / self.concurrency
+
+    def allowance(self, brief: Brief, query: Query) -> Reply:
+        """The tokens to set aside for a query under a cost limit."""
+        return self.estimate(brief, query)
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the model holds. Calls that are under way may be cut short."""

@@ -1,0 +1,173 @@
+"""What is wrapped around every backend, once: stored answers, the record of calls, the budget."""
+
+import hashlib
+import math
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+from diplolens.backends.base import Backend, Brief, Query, Reply
+from diplolens.errors import DiplolensError
+
+OVER_BUDGET = "not asked: the cost limit was reached"
+
+
+class Call(NamedTuple):
+    model: str
+    reply: Reply
+    seconds: float
+    cost: float | None
+
+
+class CallLog(Protocol):
+    def recall(self, keys: Sequence[bytes]) -> Mapping[bytes, tuple[int, float | None]]:
+        """The call and the log-odds of each of these answers that is stored."""
+
+    def record(self, call: Call, keys: Sequence[bytes]) -> int:
+        """Store a call and its answers durably, and give the call's number."""
+
+
+@dataclass
+class Answered:
+    log_odds: dict[str, float | None] = field(default_factory=dict)
+    calls: dict[str, int] = field(default_factory=dict)
+    error: str | None = None
+
+
+class Budget:
+    """Money is set aside before a request, so that those in flight cannot pass the limit."""
+
+    def __init__(self, limit: float | None = None, spent: float = 0.0) -> None:
+        self.limit, self._committed = limit, spent
+        self.exhausted = False
+        self._in_flight = 0
+        self._changed = threading.Condition()
+
+    def reserve(self, costs: Sequence[float]) -> int:
+        """Set aside as many of these costs as fit, and say how many. Call `settle` if any did."""
+        limit = math.inf if self.limit is None else self.limit
+        with self._changed:
+            # Requests in flight may cost less than was set aside for them.
+            self._changed.wait_for(
+                lambda: not self._in_flight or self._committed + sum(costs) <= limit
+            )
+            count = 0
+            while count < len(costs) and (
+                not costs[count] or self._committed + costs[count] <= limit
+            ):
+                self._committed += costs[count]
+                count += 1
+            self.exhausted |= count < len(costs)
+            self._in_flight += bool(count)
+            return count
+
+    def settle(self, reserved: float, spent: float) -> None:
+        with self._changed:
+            self._committed += spent - reserved
+            self._in_flight -= 1
+            self._changed.notify_all()
+
+
+class Dispatcher:
+    def __init__(self, backend: Backend, brief: Brief, log: CallLog, budget: Budget) -> None:
+        self.backend, self.brief, self._log, self._budget = backend, brief, log, budget
+        if budget.limit is not None and backend.price is None:
+            raise DiplolensError(
+                f"The price of {backend.name} is not known, so --max-cost cannot be kept. "
+                "Give --input-price and --output-price, in dollars for a million tokens."
+            )
+        for reply in backend.prepare(brief):
+            budget.reserve([0.0])
+            budget.settle(0.0, self._cost(reply) or 0.0)
+            log.record(Call(backend.name, reply, 0.0, self._cost(reply)), ())
+        self._salt = hashlib.sha256(repr((backend.identity, brief)).encode()).digest()
+        self._pool = ThreadPoolExecutor(backend.concurrency)
+        self._fatal: BaseException | None = None
+
+    def ask(self, queries: Sequence[Query]) -> list[Answered]:
+        found = {query: self._recall(query) for query in queries}
+        missing: dict[Query, list[Answered]] = {}
+        for query, answered in found.items():
+            if questions := tuple(q for q in query.questions if q not in answered.log_odds):
+                missing.setdefault(replace(query, questions=questions), []).append(answered)
+        todo, size = list(missing), self.backend.batch_size
+        chunks = [todo[start : start + size] for start in range(0, len(todo), size)]
+        for chunk, results in zip(chunks, self._pool.map(self._call, chunks), strict=True):
+            for query, result in zip(chunk, results, strict=True):
+                for answered in missing[query]:
+                    answered.log_odds |= result.log_odds
+                    answered.calls |= result.calls
+                    answered.error = result.error
+        return [found[query] for query in queries]
+
+    def close(self) -> None:
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        self.backend.close()
+        self._pool.shutdown()
+
+    def _keys(self, query: Query) -> list[bytes]:
+        return [
+            hashlib.blake2b(f"{query.post}\0{q}".encode(), digest_size=16, key=self._salt).digest()
+            for q in query.questions
+        ]
+
+    def _recall(self, query: Query) -> Answered:
+        keys, answered = self._keys(query), Answered()
+        stored = self._log.recall(keys)
+        for question, key in zip(query.questions, keys, strict=True):
+            if key in stored:
+                answered.calls[question], answered.log_odds[question] = stored[key]
+        return answered
+
+    def _cost(self, reply: Reply) -> float | None:
+        return self.backend.price.of(reply) if self.backend.price else None
+
+    def _call(self, chunk: list[Query]) -> list[Answered]:
+        if self._fatal:
+            raise self._fatal
+        limited = self._budget.limit is not None
+        costs = [
+            (self._cost(self.backend.allowance(self.brief, query)) or 0.0) if limited else 0.0
+            for query in chunk
+        ]
+        count = self._budget.reserve(costs)
+        refused = [Answered(error=OVER_BUDGET) for _ in chunk[count:]]
+        if not count:
+            return refused
+        started, replies = time.perf_counter(), []
+        try:
+            replies = list(self.backend.ask(self.brief, chunk[:count]))
+        except BaseException as error:
+            self._fatal = error
+            raise
+        finally:
+            self._budget.settle(sum(costs[:count]), sum(self._cost(r) or 0.0 for r in replies))
+        if len(replies) != count:
+            raise DiplolensError(
+                f"{self.backend.name} gave {len(replies)} replies to {count} queries."
+            )
+        seconds = (time.perf_counter() - started) / count
+        return [self._record(q, r, seconds) for q, r in zip(chunk, replies, strict=False)] + refused
+
+    def _record(self, query: Query, reply: Reply, seconds: float) -> Answered:
+        if not reply.error and (fault := _fault(query, reply)):
+            reply = replace(reply, log_odds=(), error=fault)
+        if not reply.prompt:
+            reply = replace(reply, prompt=(query.post, "\n".join(query.questions)))
+        keys = () if reply.error else self._keys(query)
+        call = self._log.record(Call(self.backend.name, reply, seconds, self._cost(reply)), keys)
+        answers = {} if reply.error else dict(zip(query.questions, reply.log_odds, strict=True))
+        return Answered(answers, dict.fromkeys(query.questions, call), reply.error)
+
+
+def _fault(query: Query, reply: Reply) -> str | None:
+    if len(reply.log_odds) != len(query.questions):
+        return f"the model gave {len(reply.log_odds)} answers to {len(query.questions)} questions"
+    if any(value is not None and not math.isfinite(value) for value in reply.log_odds):
+        return "the model gave an answer that is not a finite number"
+    if all(value is None for value in reply.log_odds):
+        return "the model said neither yes nor no"
+    return None

@@ -1,0 +1,146 @@
+"""A thin, typed layer over llama.cpp's C interface."""
+
+import ctypes
+import weakref
+from collections import deque
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llama_cpp as lib
+import numpy as np
+
+from diplolens.errors import DiplolensError
+from diplolens.signals.maths import Floats
+
+_ERROR_LEVELS = (3, 4)
+_complaints: deque[str] = deque(maxlen=3)
+
+
+@lib.llama_log_callback  # type: ignore[untyped-decorator]
+def _log(level: int, text: bytes, _: object) -> None:
+    if level in _ERROR_LEVELS:
+        _complaints.append(text.decode(errors="replace").strip())
+
+
+def _failure(what: str) -> DiplolensError:
+    return DiplolensError(f"llama.cpp could not {what}: {'; '.join(_complaints)}")
+
+
+def has_gpu() -> bool:
+    lib.llama_log_set(_log, ctypes.c_void_p(0))
+    lib.llama_backend_init()
+    return bool(lib.llama_supports_gpu_offload())
+
+
+class Entry(NamedTuple):
+    """One token of a decode."""
+
+    token: int
+    position: int
+    sequences: Sequence[int]
+    wants_logits: bool
+
+
+class Context:
+    """A loaded model with its cache. Not safe for two threads at once."""
+
+    def __init__(
+        self, path: Path, *, size: int, sequences: int, threads: int, gpu_layers: int
+    ) -> None:
+        _complaints.clear()
+        loading = lib.llama_model_default_params()
+        loading.n_gpu_layers = gpu_layers if has_gpu() else 0
+        # The CPU kernels repack the weights, so mapping the file too would count them twice.
+        loading.load_mode = lib.LLAMA_LOAD_MODE_NONE
+        self._model: Any = lib.llama_model_load_from_file(bytes(path), loading)
+        if not self._model:
+            raise _failure(f"load {path}")
+        self.can_share = not (
+            lib.llama_model_is_recurrent(self._model) or lib.llama_model_is_hybrid(self._model)
+        )
+        self.size, self.sequences = size, sequences if self.can_share else 1
+        running = lib.llama_context_default_params()
+        running.n_ctx = running.n_batch = size
+        running.n_seq_max = self.sequences
+        running.n_threads = running.n_threads_batch = threads
+        running.kv_unified = running.swa_full = True
+        self._context: Any = lib.llama_init_from_model(self._model, running)
+        if not self._context:
+            lib.llama_model_free(self._model)
+            raise _failure(f"make a context of {size} tokens")
+        self._vocab: Any = lib.llama_model_get_vocab(self._model)
+        self._memory: Any = lib.llama_get_memory(self._context)
+        self._batch = lib.llama_batch_init(size, 0, self.sequences)
+        self.close = weakref.finalize(self, _free, self._batch, self._context, self._model)
+
+    @property
+    def chat_template(self) -> str | None:
+        template = lib.llama_model_chat_template(self._model, None)
+        return template.decode() if template else None
+
+    @property
+    def bos_and_eos(self) -> tuple[str, str]:
+        tokens = lib.llama_vocab_bos(self._vocab), lib.llama_vocab_eos(self._vocab)
+        bos, eos = (
+            lib.llama_vocab_get_text(self._vocab, t).decode() if t >= 0 else "" for t in tokens
+        )
+        return bos, eos
+
+    @property
+    def needs_bos(self) -> bool:
+        return bool(lib.llama_vocab_get_add_bos(self._vocab))
+
+    def is_control(self, token: int) -> bool:
+        return bool(lib.llama_vocab_is_control(self._vocab, token))
+
+    def tokenize(self, text: str, *, control: bool = False) -> list[int]:
+        """Only with `control` can the text spell a control token."""
+        data = text.encode()
+        tokens = (lib.llama_token * (3 * len(data) + 8))()
+        count = lib.llama_tokenize(
+            self._vocab, data, len(data), tokens, len(tokens), False, control
+        )
+        return list(tokens[:count])
+
+    def decode(self, entries: Sequence[Entry]) -> None:
+        batch = self._batch
+        batch.n_tokens = len(entries)
+        for index, entry in enumerate(entries):
+            batch.token[index], batch.pos[index] = entry.token, entry.position
+            batch.n_seq_id[index], batch.logits[index] = len(entry.sequences), entry.wants_logits
+            ids = batch.seq_id[index]
+            for slot, sequence in enumerate(entry.sequences):
+                ids[slot] = sequence
+        if lib.llama_decode(self._context, batch):
+            raise _failure(f"decode {len(entries)} tokens")
+
+    def logits(self, index: int, tokens: Sequence[int]) -> Floats:
+        row = lib.llama_get_logits_ith(self._context, index)
+        return np.array([row[token] for token in tokens])
+
+    def clear(self) -> None:
+        lib.llama_memory_clear(self._memory, True)
+
+    def share(self) -> None:
+        """Let every sequence start with what sequence 0 holds."""
+        for sequence in range(1, self.sequences):
+            lib.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
+
+    def forget_from(self, position: int) -> None:
+        lib.llama_memory_seq_rm(self._memory, -1, position, -1)
+
+    def snapshot(self) -> Any:
+        state = (ctypes.c_uint8 * lib.llama_state_seq_get_size(self._context, 0))()
+        lib.llama_state_seq_get_data(self._context, state, len(state), 0)
+        return state
+
+    def restore(self, state: Any) -> None:
+        if not lib.llama_state_seq_set_data(self._context, state, len(state), 0):
+            raise _failure("restore its cache")
+
+
+def _free(batch: Any, context: Any, model: Any) -> None:
+    lib.llama_batch_free(batch)
+    lib.llama_free(context)
+    lib.llama_model_free(model)

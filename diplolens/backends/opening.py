@@ -1,0 +1,49 @@
+"""From a model's name to its backend. Each library is imported only when it is needed."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from diplolens.backends.base import Backend
+from diplolens.errors import DiplolensError
+from diplolens.settings import DEFAULT_MODEL, Model, Settings
+
+if TYPE_CHECKING:
+    from diplolens.backends.openai_batch import Jobs
+
+
+def open_backend(
+    model: Model, settings: Settings, jobs: "Jobs", *, offline: bool = False
+) -> Backend:
+    """With `offline`, the backend is only for estimates, so a missing key does not matter."""
+    if isinstance(model, Backend):
+        return model
+    if isinstance(model, str | Path) and (path := _local_file(str(model), settings)):
+        from diplolens.backends.llamacpp import LlamaCpp
+
+        return LlamaCpp(
+            path, threads=settings.threads, gpu_layers=settings.gpu_layers, context=settings.context
+        )
+
+    from diplolens.backends import remote
+
+    if isinstance(model, str):
+        return remote.from_name(model, settings, jobs, offline=offline)
+    return remote.from_object(model, settings)
+
+
+def _local_file(spec: str, settings: Settings) -> Path | None:
+    if spec.startswith("hf:"):
+        if settings.base_url and settings.model == DEFAULT_MODEL and not settings.adjudicator_model:
+            raise DiplolensError("--base-url needs --model, with the name that the server knows.")
+        from diplolens.backends.gguf_files import from_hub
+
+        return from_hub(spec.removeprefix("hf:"), settings.cache, progress=settings.progress)
+    if spec.startswith("openai:") or "@http" in spec:
+        return None
+    if (path := Path(spec).expanduser()).is_file():
+        return path
+    if settings.base_url or (":" in spec[2:] and not spec.lower().endswith(".gguf")):
+        return None
+    raise DiplolensError(
+        f"There is no model file at {spec}. A model is a GGUF path, hf:REPO[:FILE] or provider:model."
+    )

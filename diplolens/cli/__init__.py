@@ -1,0 +1,1 @@
+"""The command line. A command parses, builds settings, calls the library and prints."""

@@ -1,0 +1,210 @@
+"""The commands. Data goes to standard output, and everything else to standard error."""
+
+import logging
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import diplolens
+from diplolens.cli import options
+from diplolens.cli.options import AsJson, Format, Overwrite, takes
+from diplolens.cli.terminal import Messages, harmless, say
+from diplolens.errors import DiplolensError, explained
+
+if TYPE_CHECKING:
+    from diplolens.files.record import Layout
+    from diplolens.settings import Settings
+
+ERROR, PARTIAL = 1, 3
+
+# A traceback with locals could show an API key.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+Inputs = Annotated[
+    list[Path],
+    Argument(help="CSV, TSV, xlsx, Parquet, JSON or JSONL, perhaps gzipped. - is standard input."),
+]
+Destination = Annotated[Path | None, Option("--output", "-o", help="By default, standard output.")]
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"diplolens {diplolens.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find propaganda techniques and strategic narratives in posts by diplomats and governments."""
+
+
+@app.command()
+@takes(options.settings, options.layout)
+def label(
+    inputs: Inputs,
+    settings: "Settings",
+    layout: "Layout",
+    output: Destination = None,
+    run: Annotated[
+        Path | None,
+        Option(help="The run file. By default, the output's or input's name, ending in .run."),
+    ] = None,
+    format: Format = None,
+    overwrite: Overwrite = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Only estimate requests, tokens, money and time.")
+    ] = False,
+) -> None:
+    """Label files of posts. Run the same command again to resume.
+
+    Exits with 0 if every row was labelled, 3 if some failed or were skipped, and 1 on an error.
+    """
+    from diplolens.cli import runs
+
+    if dry_run:
+        runs.show_estimate(diplolens.estimate(inputs, settings=settings, layout=layout))
+        return
+    output = None if str(output) == "-" else output
+    runs.check_printable(output, format)
+    summary = diplolens.label(
+        inputs,
+        output,
+        run=run,
+        settings=settings,
+        layout=layout,
+        format=format,
+        overwrite=overwrite,
+    )
+    if output is None and summary.run:
+        runs.print_results(summary.run, format)
+    runs.show_summary(summary, output)
+    raise typer.Exit(0 if summary.complete else PARTIAL)
+
+
+@app.command()
+@takes(options.settings)
+def explain(
+    text: Annotated[str, Argument(help="The post.")],
+    settings: "Settings",
+    actor: Annotated[
+        str | None, Option(help="Whom the author speaks for. By default, inferred.")
+    ] = None,
+    account: Annotated[str | None, Option(help="The author's handle.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Label one text, and show each agent's signals."""
+    from diplolens.cli import traces
+
+    trace = diplolens.explain(text, actor=actor, account=account, settings=settings)
+    traces.show(trace, as_json=as_json)
+    raise typer.Exit(0 if trace.result["status"] == "ok" else ERROR)
+
+
+@app.command()
+def export(
+    run: Annotated[Path, Argument(help="A run file.")],
+    output: Destination = None,
+    format: Format = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a run's labels again, in any format."""
+    from diplolens.cli import runs
+
+    if output is None or str(output) == "-":
+        runs.print_results(run, format)
+    else:
+        diplolens.export(run, output, format=format, overwrite=overwrite)
+
+
+@app.command()
+def evaluate(
+    labels: Annotated[Path, Argument(help="What `label` wrote, or any labelled file.")],
+    gold: Annotated[Path, Option(help="The labels to score against.")],
+    codebook: Annotated[
+        Path | None, Option(help="Your own codebook, in YAML.", envvar="DIPLOLENS_CODEBOOK")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score labels against gold labels, with the shared task's metrics."""
+    from diplolens.cli import scores
+
+    scores.show(
+        diplolens.evaluate(labels, gold, codebook=codebook or diplolens.Settings().codebook),
+        as_json=as_json,
+    )
+
+
+@app.command()
+@takes(options.settings, options.layout)
+def fit(
+    labelled: Inputs,
+    settings: "Settings",
+    layout: "Layout",
+    output: Annotated[Path, Option("--output", "-o", help="The fitted folder.")],
+    encoder: Annotated[
+        str | None, Option(help="A BERT encoder on the hub. By default, multilingual MiniLM.")
+    ] = None,
+    epochs: Annotated[int, Option(min=1, help="Passes over the posts.")] = 3,
+    seed: Annotated[
+        int, Option(min=0, help="Decides the held-out posts, and the order of training.")
+    ] = 0,
+    llm_posts: Annotated[int, Option(min=1, help="Held-out posts to ask the LLM about.")] = 300,
+    run: Annotated[
+        Path | None, Option(help="A run file in which to keep the LLM's answers.")
+    ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Replace a folder fitted to other posts.")
+    ] = False,
+) -> None:
+    """Train on labelled files, for `label --fitted`. Run the same command again to resume.
+
+    With --effort balanced or thorough, it also learns how far to trust the LLM.
+    """
+    if "effort" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"effort": "fast"})
+    recipe = diplolens.Recipe(encoder or diplolens.Recipe.encoder, epochs, seed)
+    diplolens.fit(
+        labelled,
+        output,
+        settings=settings,
+        layout=layout,
+        recipe=recipe,
+        llm_posts=llm_posts,
+        run=run,
+        overwrite=overwrite,
+    )
+    say(f"Fitted. Use it with: diplolens label POSTS --fitted {output}")
+
+
+@app.command()
+@takes(options.settings)
+def doctor(settings: "Settings") -> None:
+    """Check that the models work, what they support, and whether the GPU is in use."""
+    findings = diplolens.diagnose(settings)
+    for subject, detail, ok in findings:
+        print(harmless(f"{'ok  ' if ok else 'FAIL'} {subject:13} {detail}"))
+    raise typer.Exit(0 if all(finding.ok for finding in findings) else ERROR)
+
+
+def main() -> None:
+    logger = logging.getLogger("diplolens")
+    logger.addHandler(Messages())
+    logger.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with explained():
+            app(prog_name="diplolens")
+    except DiplolensError as error:
+        say(f"Error: {error}")
+        sys.exit(ERROR)
+    except SystemExit as stop:
+        if stop.code == 128 + signal.SIGINT:
+            say("Stopped. Finished work is kept: run the same command again to resume.")
+        raise

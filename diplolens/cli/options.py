@@ -1,0 +1,148 @@
+"""The options that several commands share.
+
+Each group is declared once, as a function's parameters, and `takes` adds it to a command.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from diplolens.files.record import Layout
+    from diplolens.settings import Settings
+
+Command = Callable[..., None]
+
+
+def _in(panel: str) -> Callable[..., Any]:
+    return lambda text, *names, **more: Option(
+        *names, help=text, rich_help_panel=panel, show_default=False, **more
+    )
+
+
+_labels, _model, _local, _remote, _input = map(
+    _in, ("Labelling", "Models", "Local models", "Remote models", "Input")
+)
+
+Format = Annotated[
+    str | None,
+    Option(
+        help="jsonl, json, csv, tsv, xlsx, parquet, task1, task2, or pyevall-1a, -1b or -1c. By default, the output's ending."
+    ),
+]
+Overwrite = Annotated[
+    bool, Option("--overwrite", help="Replace an output that this run did not write.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def settings(
+    effort: Annotated[
+        Literal["fast", "balanced", "thorough"] | None,
+        _labels(
+            "Ask the LLM nothing, only what could change a label (balanced, the default), or everything."
+        ),
+    ] = None,
+    codebook: Annotated[Path | None, _labels("Your own codebook, in YAML.")] = None,
+    fitted: Annotated[Path | None, _labels("A folder that `fit` wrote.")] = None,
+    accounts: Annotated[
+        Path | None, _labels("A table of account and actor, for rows that name no actor.")
+    ] = None,
+    screener: Annotated[bool | None, _labels("Without it, the LLM's signals stand alone.")] = None,
+    langsmith: Annotated[
+        bool | None,
+        _labels("Send the graph's traces, and so the posts, to LangSmith.", "--langsmith"),
+    ] = None,
+    model: Annotated[
+        str | None,
+        _model(
+            "A GGUF path, hf:REPO[:FILE], or provider:model. By default, SmolLM2-1.7B-Instruct."
+        ),
+    ] = None,
+    detector_model: Annotated[
+        str | None, _model("Another model for the technique detectors.")
+    ] = None,
+    extractor_model: Annotated[
+        str | None, _model("Another model for the narrative extractors.")
+    ] = None,
+    adjudicator_model: Annotated[
+        str | None, _model("Another model for rulings on conflicts.")
+    ] = None,
+    threads: Annotated[int | None, _local("CPU threads. By default, one for each core.")] = None,
+    gpu_layers: Annotated[int | None, _local("Layers to put on the GPU. By default, all.")] = None,
+    context: Annotated[
+        int | None, _local("Tokens of context. By default 2048, or 4096 on a GPU.")
+    ] = None,
+    base_url: Annotated[
+        str | None, _remote("An OpenAI-compatible server, such as http://localhost:8080/v1.")
+    ] = None,
+    concurrency: Annotated[int | None, _remote("Requests in flight. By default, 8.")] = None,
+    timeout: Annotated[float | None, _remote("Seconds for a whole reply. By default, 120.")] = None,
+    batch_api: Annotated[
+        bool | None, _remote("Use OpenAI's Batch API: half the price, within a day.", "--batch-api")
+    ] = None,
+    max_cost: Annotated[
+        float | None, _remote("Stop before the run's total passes this many US dollars.")
+    ] = None,
+    input_price: Annotated[
+        float | None, _remote("Dollars for a million input tokens, if not listed.")
+    ] = None,
+    output_price: Annotated[
+        float | None, _remote("Dollars for a million output tokens, if not listed.")
+    ] = None,
+) -> "Settings":
+    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
+    from diplolens.settings import Settings
+
+    return Settings(**given, progress=True)
+
+
+def layout(
+    text_column: Annotated[str | None, _input("The column with the text.")] = None,
+    id_column: Annotated[str | None, _input('The column with the id. "" numbers the rows.')] = None,
+    actor_column: Annotated[str | None, _input('The column with the actor. "" ignores it.')] = None,
+    account_column: Annotated[
+        str | None, _input('The column with the handle. "" ignores it.')
+    ] = None,
+    encoding: Annotated[str | None, _input("The text's encoding. By default, detected.")] = None,
+    sheet: Annotated[str | None, _input("The sheet of a workbook.")] = None,
+    reposts: Annotated[bool, _input("Label reposts, or leave them out.")] = True,
+) -> "Layout":
+    given = dict(locals())
+    from diplolens.files.record import Layout
+
+    return Layout(**given)
+
+
+def takes(*groups: Callable[..., object]) -> Callable[[Command], Command]:
+    """Replace the command's parameter that is named after each group with that group's options."""
+
+    def decorate(command: Command) -> Command:
+        members = {group: inspect.signature(group).parameters for group in groups}
+
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            built = {
+                g.__name__: g(**{name: values.pop(name) for name in names})
+                for g, names in members.items()
+            }
+            command(**values, **built)
+
+        own = [
+            p
+            for p in inspect.signature(command).parameters.values()
+            if p.name not in {g.__name__ for g in groups}
+        ]
+        parameters = [
+            p.replace(kind=p.KEYWORD_ONLY)
+            for p in (*own, *(p for m in members.values() for p in m.values()))
+        ]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate

@@ -1,0 +1,91 @@
+"""Showing a run: its estimate, its results and its closing summary."""
+
+import io
+import sys
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from diplolens.cli.terminal import harmless, say
+from diplolens.cli.traces import console, verdict_lines
+from diplolens.errors import DiplolensError
+from diplolens.files.writers import WRITERS
+from diplolens.runs.run import Run
+from diplolens.runs.summary import Summary
+
+if TYPE_CHECKING:
+    from diplolens.estimating import Estimate
+
+_BINARY = ("xlsx", "parquet")
+
+
+def check_printable(output: Path | None, format: str | None) -> None:
+    if output is None and format is not None and (format not in WRITERS or format in _BINARY):
+        choices = ", ".join(name for name in WRITERS if name not in _BINARY)
+        raise DiplolensError(f"Without -o, the format is one of {choices}.")
+
+
+def print_results(path: Path, format: str | None) -> None:
+    """For a person, a readable list. For a pipe, JSONL."""
+    check_printable(None, format)
+    with Run.open(path) as run:
+        if not sys.stdout.isatty():
+            WRITERS[format or "jsonl"](run, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        elif format:
+            WRITERS[format](run, written := io.BytesIO())
+            print(harmless(written.getvalue().decode("utf-8-sig")))
+        else:
+            for result in run.results():
+                console().print(*verdict_lines(result), "", sep="\n")
+
+
+def _money(dollars: float | None) -> str:
+    if dollars is None:
+        return "at a price that is not known"
+    return "free" if not dollars else f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
+
+
+def show_estimate(estimate: "Estimate") -> None:
+    print(f"Posts:    {estimate.posts:,} distinct")
+    print(f"Requests: about {estimate.requests:,}")
+    print(f"Tokens:   about {estimate.input_tokens:,} in and {estimate.output_tokens:,} out")
+    print(f"Cost:     {_money(estimate.cost)}")
+    print(f"Time:     roughly {_duration(estimate.seconds)}")
+
+
+def show_summary(summary: Summary, output: Path | None) -> None:
+    s, usage = summary, summary.usage
+    left_out = f" ({s.left_out:,} of them reposts)" if s.left_out else ""
+    say(
+        f"{s.rows:,} rows: {s.ok:,} labelled, {s.failed:,} failed, {s.skipped:,} skipped{left_out}."
+    )
+    for problem in s.problems:
+        say(f"  {problem}")
+    if s.ok:
+        commonest = ", ".join(f"{label} {count:,}" for label, count in s.labels.most_common(6))
+        say(
+            f"Propaganda: {s.propaganda:,} ({s.propaganda / s.ok:.0%}). Commonest labels: {commonest or 'none'}."
+        )
+    if s.unknown_countries:
+        names = ", ".join(
+            f"{name[:40]} ({count:,})" for name, count in s.unknown_countries.most_common(5)
+        )
+        say(f"No narratives for rows whose actor is not in the codebook: {names}.")
+    if s.unmeasured_language:
+        say(f"Rows in a language on which accuracy was not measured: {s.unmeasured_language:,}.")
+    say(
+        f"Worked on {s.worked_out:,} distinct posts in {_duration(s.seconds)}. The labels rest on {s.asked:,} LLM questions."
+    )
+    if usage.requests:
+        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
+        say(f"Model use: {usage.requests:,} requests, {tokens}, {_money(usage.cost)}.")
+    say(f"{f'Labels: {output}. ' if output else ''}Run file: {s.run}.")
+    if s.over_budget:
+        say("Stopped at the cost limit. Raise --max-cost, and run the command again to go on.")
+    elif s.failed:
+        say("Run the same command again to retry only the posts that failed.")

@@ -1,0 +1,28 @@
+"""Printing, so that nothing in a post can act on the terminal."""
+
+import logging
+import re
+import sys
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def harmless(text: str) -> str:
+    """One character for one, so that a quote's offsets still hold."""
+    return _CONTROLS.sub(lambda match: " " if match[0] == "\r" else "\ufffd", text)
+
+
+def say(message: str) -> None:
+    print(harmless(message), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    import dataclasses
+    import json
+
+    print(json.dumps(value, indent=1, default=dataclasses.asdict))
+
+
+class Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())

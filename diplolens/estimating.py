@@ -1,0 +1,129 @@
+"""`--dry-run`: what a run would take, worked out without calling any model."""
+
+import random
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from diplolens.agents import probing
+from diplolens.agents.examiner import Examiner, brief
+from diplolens.assembly import fitted_trust, form_team, model_for
+from diplolens.backends.base import Backend, Brief, Query, Reply
+from diplolens.backends.dispatch import Budget, Dispatcher
+from diplolens.backends.opening import open_backend
+from diplolens.errors import explained
+from diplolens.files.record import Layout
+from diplolens.files.rows import read_accounts, read_rows
+from diplolens.graph.wiring import judge, wire
+from diplolens.runs.database import writing
+from diplolens.runs.recorder import Recorder
+from diplolens.screening.fitted import Fitted
+from diplolens.settings import Settings
+from diplolens.signals.codebook import Codebook
+from diplolens.signals.post import Post
+from diplolens.signals.scales import ROLES, Role
+from diplolens.signals.weights import Trust
+
+_SAMPLE = 300
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the whole input, as if nothing had been labelled yet."""
+
+    posts: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    seconds: float
+
+
+class _Counter(Backend):
+    """Takes a model's place, and notes what it would have been asked."""
+
+    def __init__(self, real: Backend) -> None:
+        self.real, self.name, self.replies = real, real.name, list[Reply]()
+
+    def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
+        self.replies += [self.real.estimate(brief, query) for query in queries]
+        return [Reply(log_odds=(0.0,) * len(query.questions)) for query in queries]
+
+
+def estimate(
+    source: str | Path | Sequence[str | Path],
+    *,
+    settings: Settings | None = None,
+    layout: Layout | None = None,
+) -> Estimate:
+    """Run the agents on a sample. A model with no fitted weights is taken to be a strong one."""
+    settings = settings or Settings()
+    with explained(), writing(None) as database, ExitStack() as stack:
+        recorder = Recorder(database)
+        recorder.take_input(
+            read_rows([source] if isinstance(source, str | Path) else source, layout or Layout())
+        )
+        sample, total = _sample(
+            post for batch in recorder.pending(0, 1000) for post in batch.values()
+        )
+        codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
+        counters: dict[int | str, tuple[_Counter, Dispatcher]] = {}
+        models: dict[Role, Dispatcher] = {}
+        trust: dict[Role, Trust] = {}
+        once: list[tuple[Backend, Reply]] = []
+        for role in ROLES if settings.effort != "fast" else ():
+            model = model_for(role, settings)
+            if (key := model if isinstance(model, str) else id(model)) not in counters:
+                counter = _Counter(open_backend(model, settings, recorder, offline=True))
+                counters[key] = counter, Dispatcher(counter, brief(codebook), recorder, Budget())
+                stack.callback(counter.real.close)
+                stack.callback(counters[key][1].close)
+            counter, models[role] = counters[key]
+            known = fitted_trust(counter.real.identity, codebook, fitted)
+            if known.labels.keys() != codebook.meanings.keys():
+                probing.measure(codebook, Examiner(codebook, {role: models[role]}), role)
+                once += [(counter.real, reply) for reply in counter.replies]
+                counter.replies.clear()
+            trust[role] = known.model_copy(
+                update={"labels": probing.assumed(codebook) | known.labels}
+            )
+        accounts: Mapping[str, str] = read_accounts(settings.accounts) if settings.accounts else {}
+        team = stack.enter_context(
+            form_team(settings, codebook, fitted, Examiner(codebook, models), trust, accounts)
+        )
+        started = time.perf_counter()
+        judge(wire(team).compile(), sample)
+        scale = total / max(len(sample), 1)
+        screening = Estimate(total, 0, 0, 0, 0.0, (time.perf_counter() - started) * scale)
+        each = [
+            (counter.real, reply) for counter, _ in counters.values() for reply in counter.replies
+        ]
+        return _add(_add(screening, once, 1), each, scale)
+
+
+def _sample(posts: Iterable[Post]) -> tuple[list[Post], int]:
+    rng, sample, count = random.Random(0), list[Post](), 0
+    for count, post in enumerate(posts, 1):
+        if len(sample) < _SAMPLE:
+            sample.append(post)
+        elif (slot := rng.randrange(count)) < _SAMPLE:
+            sample[slot] = post
+    return sample, count
+
+
+def _add(total: Estimate, calls: Sequence[tuple[Backend, Reply]], times: float) -> Estimate:
+    costs = [backend.price.of(reply) for backend, reply in calls if backend.price]
+    return replace(
+        total,
+        requests=total.requests + round(times * len(calls)),
+        input_tokens=total.input_tokens
+        + round(times * sum(reply.input_tokens for _, reply in calls)),
+        output_tokens=total.output_tokens
+        + round(times * sum(reply.output_tokens for _, reply in calls)),
+        cost=None
+        if total.cost is None or len(costs) < len(calls)
+        else total.cost + times * sum(costs),
+        seconds=total.seconds + times * sum(backend.seconds(reply) for backend, reply in calls),
+    )

@@ -1,0 +1,178 @@
+"""`evaluate`: scoring a file of labels against gold labels."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from diplolens.errors import DiplolensError, explained
+from diplolens.evaluation.metrics import Narratives, calibration_error
+from diplolens.evaluation.tasks import TASKS, Pair, bootstrap, scorable, scorer
+from diplolens.files.labelled import Labelled, LabelReader
+from diplolens.files.sources import Source, name_of
+from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.signals.post import Labels
+
+ENOUGH_CASES = 20
+RESAMPLES = 1000
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    low: float
+    high: float
+    """`low` and `high` bound a 95% bootstrap interval."""
+    baseline: float
+    """What always giving the most frequent class would score."""
+
+
+@dataclass(frozen=True)
+class TaskScores:
+    posts: int
+    scores: dict[str, Score]
+    calibration_error: float | None
+
+
+@dataclass(frozen=True)
+class LabelScores:
+    precision: float
+    recall: float
+    f1: float
+    support: int
+    too_few: bool
+    f1_lenient: float | None = None
+    f1_avg: float | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    posts: int
+    failed: int
+    missing: int
+    """Gold posts that failed or are missing stay in the scores, as wrong."""
+    not_in_gold: int
+    overall: dict[str, TaskScores]
+    by_language: dict[str, dict[str, TaskScores]]
+    by_actor: dict[str, dict[str, TaskScores]]
+    labels: dict[str, LabelScores]
+
+
+def evaluate(labels: Source, gold: Source, *, codebook: str | Path | None = None) -> Evaluation:
+    with explained():
+        book = Codebook.load(Path(codebook) if codebook else None)
+        pairs, unmatched = pair_up(labels, gold, book)
+    languages, actors = defaultdict(list), defaultdict(list)
+    for pair in pairs:
+        languages[pair.post.language].append(pair)
+        actors[pair.post.actor].append(pair)
+    return Evaluation(
+        posts=len(pairs),
+        failed=sum(pair.predicted is not None and pair.predicted.labels is None for pair in pairs),
+        missing=sum(pair.predicted is None for pair in pairs),
+        not_in_gold=unmatched,
+        overall=_tasks(pairs, book),
+        by_language={
+            name: _tasks(languages[name], book) for name in sorted(filter(None, languages))
+        },
+        by_actor={name: _tasks(actors[name], book) for name in sorted(filter(None, actors))},
+        labels=_each_label(pairs, book),
+    )
+
+
+def pair_up(labels: Source, gold: Source, codebook: Codebook) -> tuple[list[Pair], int]:
+    """Match by id, by language where an id recurs, and then in order. Also counts what is left."""
+    reader = LabelReader(codebook)
+    truth = [
+        (post, post.labels) for post in reader.read(gold) if post.labels and post.labels != Labels()
+    ]
+    if not truth:
+        raise DiplolensError(
+            f"{name_of(gold)} has no labels. They go in propaganda, techniques or narratives."
+        )
+    waiting: dict[str, deque[Labelled]] = defaultdict(deque)
+    for post in reader.read(labels):
+        waiting[post.id].append(post)
+    given = [post.labels for own in waiting.values() for post in own]
+    if given and all(own == Labels() for own in given):
+        raise DiplolensError(f"{name_of(labels)} has no labels.")
+    pairs, recurs = [], Counter(post.id for post, _ in truth)
+    for post, known in truth:
+        candidates = waiting[post.id]
+        plain = len(candidates) == recurs[post.id] == 1 or not post.language
+        found = next((c for c in candidates if plain or c.language in (None, post.language)), None)
+        if found:
+            candidates.remove(found)
+            post = post._replace(
+                language=post.language or found.language, actor=post.actor or found.actor
+            )
+        pairs.append(Pair(post, known, found))
+    if not any(pair.predicted for pair in pairs):
+        raise DiplolensError(f"No id of {name_of(gold)} is in {name_of(labels)}.")
+    return pairs, sum(map(len, waiting.values()))
+
+
+def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
+    found = {}
+    for task in TASKS:
+        if own := scorable(task, pairs):
+            score, everyone = scorer(task, own, codebook), np.ones((1, len(own)))
+            baseline = scorer(task, own, codebook, baseline=True)(everyone)
+            draws = bootstrap(score, len(own), RESAMPLES)
+            scores = {
+                name: Score(float(value), low, high, float(baseline[name][0]))
+                for name, (value,) in score(everyone).items()
+                if not np.isnan(value)
+                for low, high in [np.nanpercentile(draws[name], [2.5, 97.5]).tolist()]
+            }
+            found[task] = TaskScores(len(own), scores, _calibration(task, own, codebook))
+    return found
+
+
+def _calibration(task: str, pairs: Sequence[Pair], codebook: Codebook) -> float | None:
+    labels = {"1A": [PROPAGANDA], "narratives": [narrative.id for narrative in codebook.narratives]}
+    cases = [
+        (pair.predicted.probabilities[label], label in _given(pair.gold))
+        for pair in pairs
+        for label in labels.get(task, [])
+        if pair.predicted and label in pair.predicted.probabilities
+    ]
+    return calibration_error(*np.array(cases, np.float64).T) if cases else None
+
+
+def _given(labels: Labels) -> set[str]:
+    return {
+        *(labels.techniques or ()),
+        *(labels.narratives or ()),
+        *([PROPAGANDA] if labels.propaganda else []),
+    }
+
+
+def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelScores]:
+    found = {}
+    by_task = {
+        "1A": [PROPAGANDA],
+        "1C": [t.id for t in codebook.techniques],
+        "narratives": [n.id for n in codebook.narratives],
+    }
+    for task, labels in by_task.items():
+        if not (own := scorable(task, pairs)):
+            continue
+        gold, said = [_given(pair.gold) for pair in own], [_given(pair.said) for pair in own]
+        f1 = Narratives(gold, [pair.gold.leaning for pair in own], said, labels).each(
+            np.ones((1, len(own)))
+        )
+        support, claimed = Counter(n for s in gold for n in s), Counter(n for s in said for n in s)
+        hits = Counter(
+            name for true, given in zip(gold, said, strict=True) for name in true & given
+        )
+        for index, label in enumerate(labels):
+            strict, lenient, average = (float(scores[0, index]) for scores in f1.values())
+            precision, recall = (hits[label] / max(total[label], 1) for total in (claimed, support))
+            extra = (lenient, average) if task == "narratives" else ()
+            found[label] = LabelScores(
+                precision, recall, strict, support[label], support[label] < ENOUGH_CASES, *extra
+            )
+    return found

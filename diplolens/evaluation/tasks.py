@@ -1,0 +1,94 @@
+"""The four tasks: which posts each is scored on, and with what metrics."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from diplolens.evaluation.metrics import Hierarchy, Narratives
+from diplolens.files.labelled import Labelled
+from diplolens.signals.codebook import Codebook
+from diplolens.signals.maths import Floats
+from diplolens.signals.post import Labels
+
+TRUE, FALSE = "true", "false"
+TASKS = ("1A", "1B", "1C", "narratives")
+Scorer = Callable[[Floats], dict[str, Floats]]
+_RESAMPLED_AT_ONCE = 5_000_000
+
+
+class Pair(NamedTuple):
+    post: Labelled
+    gold: Labels
+    predicted: Labelled | None
+
+    @property
+    def said(self) -> Labels:
+        """All unknown for a post that failed or is missing."""
+        return (self.predicted and self.predicted.labels) or Labels()
+
+
+def classes(task: str, labels: Labels) -> frozenset[str] | None:
+    """What a post has at one level, or None if that is not known."""
+    if task == "narratives":
+        return labels.narratives
+    if task == "1A":
+        return (
+            None if labels.propaganda is None else frozenset([TRUE if labels.propaganda else FALSE])
+        )
+    own = labels.groups if task == "1B" else labels.techniques
+    return (
+        None if own is None else frozenset(f"{task} {name}" for name in own) or frozenset([FALSE])
+    )
+
+
+def scorable(task: str, pairs: Sequence[Pair]) -> list[Pair]:
+    known = [pair for pair in pairs if classes(task, pair.gold) is not None]
+    if task in ("1B", "1C"):
+        known = [pair for pair in known if pair.gold.all_levels]
+        if any(p.gold.propaganda for p in pairs) and not any(p.gold.propaganda for p in known):
+            return []
+    return known
+
+
+def scorer(
+    task: str, pairs: Sequence[Pair], codebook: Codebook, *, baseline: bool = False
+) -> Scorer:
+    gold = [classes(task, pair.gold) or frozenset() for pair in pairs]
+    said = [classes(task, pair.said) or frozenset() for pair in pairs]
+    if baseline:
+        said = _most_frequent(
+            gold, [pair.post.actor if task == "narratives" else None for pair in pairs]
+        )
+    if task == "narratives":
+        actors = {pair.post.actor for pair in pairs}
+        labels = [n.id for n in codebook.narratives if n.actor in actors or None in actors]
+        return Narratives(gold, [pair.gold.leaning for pair in pairs], said, labels).overall
+    parents: dict[str, str | None] = {TRUE: None, FALSE: None}
+    parents |= {f"1B {group.id}": TRUE for group in codebook.groups}
+    parents |= {f"1C {t.id}": f"1B {t.group}" if t.group else TRUE for t in codebook.techniques}
+    level = Hierarchy(gold, said, parents)
+    return lambda counts: {"icm": level.icm(counts), "f1": level.f1(counts)}
+
+
+def _most_frequent(
+    gold: Sequence[frozenset[str]], strata: Sequence[str | None]
+) -> list[frozenset[str]]:
+    counts: dict[str | None, Counter[str]] = {stratum: Counter() for stratum in strata}
+    for own, stratum in zip(gold, strata, strict=True):
+        counts[stratum].update(sorted(own))
+    return [frozenset(name for name, _ in counts[stratum].most_common(1)) for stratum in strata]
+
+
+def bootstrap(score: Scorer, posts: int, resamples: int) -> dict[str, Floats]:
+    """Each metric on each resample. The resamples depend only on their number and the posts'."""
+    chunks = [score(counts) for counts in _resamples(posts, resamples)]
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
+
+
+def _resamples(posts: int, resamples: int) -> Iterator[Floats]:
+    rng, size = np.random.default_rng(0), max(1, _RESAMPLED_AT_ONCE // posts)
+    for start in range(0, resamples, size):
+        draws = rng.integers(posts, size=(min(size, resamples - start), posts))
+        yield np.array([np.bincount(draw, minlength=posts) for draw in draws], np.float64)

@@ -1,0 +1,75 @@
+"""One record of an input file, the options for reading, and the limits."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date, time
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+MOST_CHARACTERS = 100_000
+"""In one post."""
+MOST_LINE_CHARACTERS = 20_000_000
+"""In one line. A page of 500 posts from X's API is about a tenth of this."""
+MOST_NESTING = 64
+TOO_LONG = f"the line is longer than {MOST_LINE_CHARACTERS:,} characters"
+TOO_DEEP = f"it is nested more than {MOST_NESTING} deep"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How to read the input, where that should not be worked out from the file."""
+
+    text_column: str | None = None
+    id_column: str | None = None
+    actor_column: str | None = None
+    account_column: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    reposts: bool = True
+    """False leaves reposts unlabelled."""
+
+
+class Record(NamedTuple):
+    where: str
+    """Such as "line 7"."""
+    cells: Mapping[str, Any]
+    error: str | None = None
+
+
+def jsonable(value: Any, depth: int = 0) -> Any:
+    """The value in JSON's types. Raises RecursionError past the limit on nesting."""
+    if isinstance(value, str):
+        # Exporters cut posts in the middle of an emoji, and half of one cannot be stored.
+        return (
+            value
+            if value.isascii()
+            else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        )
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return value if abs(value) < 2**63 else str(value)
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if depth > MOST_NESTING:
+        raise RecursionError
+    if isinstance(value, Mapping):
+        return {jsonable(str(key)): jsonable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item, depth + 1) for item in value]
+    return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+def as_text(value: Any) -> str | None:
+    """A cell as text. Spreadsheets hold the id 17 as 17.0."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        value = int(value)
+    return None if value is None else str(value)
+
+
+def as_flag(value: Any) -> bool | None:
+    word = (as_text(value) or "").strip().casefold()
+    if word in ("true", "yes", "1", "sí", "si", "verdadero"):
+        return True
+    return False if word in ("false", "no", "0", "falso") else None

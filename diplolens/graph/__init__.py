@@ -1,0 +1,1 @@
+"""The LangGraph: its state and its wiring."""

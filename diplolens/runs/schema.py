@@ -1,0 +1,56 @@
+"""The run file's tables. A change adds a migration to the end, and never edits an earlier one."""
+
+APPLICATION_ID = 0x44504C4C
+
+_FIRST = """
+CREATE TABLE texts (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL);
+
+-- One row for each combination of settings that changes labels. Verdicts never cross between them.
+CREATE TABLE settings (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, json TEXT NOT NULL,
+    codebook INTEGER NOT NULL REFERENCES texts, used INTEGER NOT NULL, started TEXT NOT NULL
+);
+CREATE TABLE posts (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL,
+    country TEXT, account TEXT, kind TEXT, language TEXT
+);
+-- The latest input. `columns` names the user's other columns, and `cells` holds them.
+CREATE TABLE rows (
+    position INTEGER PRIMARY KEY, id TEXT NOT NULL, post INTEGER NOT NULL REFERENCES posts,
+    skipped TEXT, account TEXT, time TEXT, link TEXT,
+    columns INTEGER NOT NULL REFERENCES texts, cells TEXT NOT NULL
+);
+CREATE INDEX rows_by_post ON rows (post) WHERE skipped IS NULL;
+
+-- A trace is a list of [agent, note, chance, signals, calls], and a signal is
+-- [label, source, log-odds, weight]. Names in them are ids of texts.
+CREATE TABLE verdicts (
+    settings INTEGER NOT NULL REFERENCES settings, post INTEGER NOT NULL REFERENCES posts,
+    error TEXT, verdict TEXT, trace TEXT NOT NULL, UNIQUE (settings, post)
+);
+CREATE VIEW signals AS
+SELECT v.settings, v.post,
+    (SELECT text FROM texts WHERE id = json_extract(step.value, '$[0]')) AS agent,
+    (SELECT text FROM texts WHERE id = json_extract(signal.value, '$[0]')) AS label,
+    (SELECT text FROM texts WHERE id = json_extract(signal.value, '$[1]')) AS source,
+    json_extract(signal.value, '$[2]') AS log_odds, json_extract(signal.value, '$[3]') AS weight
+FROM verdicts v, json_each(v.trace) step, json_each(step.value, '$[3]') signal;
+
+-- `prompt` is a list of ids of texts.
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY, model INTEGER NOT NULL REFERENCES texts, prompt TEXT NOT NULL,
+    reply TEXT NOT NULL, error TEXT, requests INTEGER NOT NULL, input_tokens INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, seconds REAL NOT NULL, cost REAL
+);
+-- The key is a digest of the model, the instructions, the post and the question.
+CREATE TABLE answers (
+    key BLOB PRIMARY KEY, call INTEGER NOT NULL REFERENCES calls, log_odds REAL
+) WITHOUT ROWID;
+-- Requests that were handed to a provider's batch service and not yet collected.
+CREATE TABLE jobs (request TEXT PRIMARY KEY, job TEXT NOT NULL) WITHOUT ROWID;
+-- Digests of the files that this run wrote, and may therefore replace.
+CREATE TABLE outputs (digest BLOB PRIMARY KEY) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (_FIRST,)
+FORMAT = len(MIGRATIONS)

@@ -1,0 +1,1 @@
+"""The small trained models that run on every post, without torch."""

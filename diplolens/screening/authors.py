@@ -1,0 +1,46 @@
+"""Inferring whom an author speaks for, from the handle and the text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from diplolens.screening.ngrams import NgramModel
+from diplolens.signals.codebook import folded
+from diplolens.signals.post import handle
+from diplolens.signals.text import plain
+
+TEXTS, HANDLES = "texts.npz", "handles.npz"
+_HANDLE_WEIGHT = 1.0
+
+
+@dataclass(frozen=True)
+class AuthorModel:
+    """Each part has an output for each actor, and a last one for any other country."""
+
+    texts: NgramModel
+    handles: NgramModel
+    actors: Sequence[str | None]
+
+    @classmethod
+    def load(cls, folder: Path, actors: Sequence[str | None]) -> Self:
+        return cls(NgramModel.load(folder / TEXTS), NgramModel.load(folder / HANDLES), actors)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self.texts.save(folder / TEXTS)
+        self.handles.save(folder / HANDLES)
+
+    def probabilities(self, text: str, account: str | None) -> dict[str | None, float]:
+        scores = -np.logaddexp(0, -self.texts.log_odds(plain(text)))
+        if account:
+            scores -= _HANDLE_WEIGHT * np.logaddexp(
+                0, -self.handles.log_odds(folded(handle(account)))
+            )
+        shares = np.exp(scores - np.logaddexp.reduce(scores))
+        found: dict[str | None, float] = {}
+        for actor, share in zip([*self.actors, None], shares.tolist(), strict=True):
+            found[actor] = found.get(actor, 0.0) + share
+        return found

@@ -1,0 +1,1 @@
+"""The codebook, the records that agents exchange, and the weighing of signals."""

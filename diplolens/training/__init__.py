@@ -1,0 +1,1 @@
+"""Fitting the screener and the adjudicator to labelled posts."""

@@ -1,0 +1,62 @@
+"""Fitting the models that infer a post's actor."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from diplolens.screening.authors import AuthorModel
+from diplolens.screening.ngrams import NgramModel
+from diplolens.signals.codebook import Codebook, folded
+from diplolens.signals.post import handle
+from diplolens.signals.text import plain
+from diplolens.training.examples import Example
+from diplolens.training.linear import fit_ngrams
+from diplolens.training.strangers import Strangers
+
+_FEWEST_POSTS = 10
+_STRANGER_POSTS_EVERY = 2
+_STRANGERS_A_HANDLE = 6
+
+
+def fit_authors(examples: Sequence[Example], codebook: Codebook, seed: int) -> AuthorModel | None:
+    texts = {
+        a.id: [plain(e.post.text) for e in examples if e.actor == a.id] for a in codebook.actors
+    }
+    texts = {actor: own for actor, own in texts.items() if len(own) >= _FEWEST_POSTS}
+    if not texts:
+        return None
+    strangers = Strangers(codebook.actors, texts, seed)
+    posts: list[tuple[str, str | None]] = [
+        (text, actor) for actor, own in texts.items() for text in own
+    ]
+    posts += [(plain(e.post.text), None) for e in examples if e.post.country and not e.actor]
+    for example in examples[::_STRANGER_POSTS_EVERY]:
+        if example.actor is not None and example.actor in texts:
+            swapped = strangers.post(plain(example.post.text), example.actor, example.post.language)
+            posts += [(swapped, None)] if swapped else []
+
+    accounts = sorted(
+        {
+            (folded(handle(e.post.account)), e.actor)
+            for e in examples
+            if e.post.account and e.actor and e.actor in texts
+        }
+    )
+    personal = [name for name, actor in accounts if not strangers.stem(name, actor)]
+    # Twice, so that even the n-grams that only one account has are kept, and it is remembered.
+    handles: list[tuple[str, str | None]] = [*accounts, *accounts]
+    for name, actor in accounts:
+        copies = 1 if name in personal else _STRANGERS_A_HANDLE
+        handles += [(strangers.handle(name, actor, personal), None) for _ in range(copies)]
+    actors: list[str | None] = [*texts]
+    return AuthorModel(_classifier(posts, actors, 30), _classifier(handles, actors, 100), actors)
+
+
+def _classifier(
+    rows: Sequence[tuple[str, str | None]], actors: Sequence[str | None], looseness: float
+) -> NgramModel:
+    classes = [*actors, None]
+    targets = np.array([[actor == name for name in classes] for _, actor in rows], float)
+    return fit_ngrams(
+        [text for text, _ in rows], targets.reshape(len(rows), len(classes)), looseness
+    )

@@ -1,0 +1,131 @@
+"""`fit`: from labelled files to a fitted folder."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from diplolens.agents.examiner import Examiner
+from diplolens.assembly import open_models
+from diplolens.backends.dispatch import Budget
+from diplolens.errors import DiplolensError, explained
+from diplolens.files.record import Layout
+from diplolens.runs.database import writing
+from diplolens.runs.recorder import Recorder
+from diplolens.screening.fitted import (
+    AUTHORS,
+    ENCODER,
+    MANIFEST,
+    MODELS,
+    NGRAMS,
+    Fitted,
+    Manifest,
+    trust_file,
+)
+from diplolens.settings import Settings
+from diplolens.signals.codebook import Codebook
+from diplolens.signals.scales import ROLES
+from diplolens.training.examples import Example, read_examples, split
+from diplolens.training.recipe import Recipe
+
+_log = logging.getLogger(__name__)
+_WORK = ".work"
+_FEWEST_EXAMPLES = 20
+
+
+def fit(
+    labelled: str | Path | Sequence[str | Path],
+    output: str | Path,
+    *,
+    settings: Settings | None = None,
+    layout: Layout | None = None,
+    recipe: Recipe | None = None,
+    llm_posts: int = 300,
+    run: str | Path | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Train the screener and, unless the effort is `fast`, weigh the LLM's signals beside it.
+
+    Calling it again goes on from where it stopped. `run` keeps the LLM's answers for good.
+    """
+    settings, recipe, folder = settings or Settings(effort="fast"), recipe or Recipe(), Path(output)
+    with explained():
+        codebook = Codebook.load(settings.codebook)
+        sources = [labelled] if isinstance(labelled, str | Path) else labelled
+        examples = read_examples(sources, codebook, layout or Layout())
+        if len(examples) < _FEWEST_EXAMPLES:
+            raise DiplolensError(
+                f"Only {len(examples)} posts have labels, and `fit` needs {_FEWEST_EXAMPLES}. "
+                "Labels go in the fields propaganda, techniques, narratives and leaning."
+            )
+        done = _already_fitted(folder, recipe.digest(examples, codebook), overwrite)
+        work = folder / _WORK
+        work.mkdir(parents=True, exist_ok=True)
+        # Holding the run file keeps a second `fit` out, and a wrong model fails before the training.
+        with writing(Path(run) if run else work / "answers.run") as database:
+            recorder = Recorder(database)
+            with open_models(
+                settings, codebook, recorder, Budget(settings.max_cost, recorder.spent())
+            ) as models:
+                if not done:
+                    _install(_train(examples, codebook, recipe, work, settings), work, folder)
+                train, held_out = split(examples, recipe.seed)
+                # A post that has both kinds of label teaches twice for the same price.
+                held_out.sort(
+                    key=lambda e: e.labels.propaganda is None or e.labels.narratives is None
+                )
+                for model in dict.fromkeys(models.values()):
+                    from diplolens.training.llm import fit_trust
+
+                    examiner, identity = (
+                        Examiner(codebook, dict.fromkeys(ROLES, model)),
+                        model.backend.identity,
+                    )
+                    trust = fit_trust(
+                        identity,
+                        examiner,
+                        train,
+                        held_out[:llm_posts],
+                        codebook,
+                        Fitted(folder),
+                        settings,
+                    )
+                    trust.save(trust_file(folder, identity))
+        shutil.rmtree(work)
+    return folder
+
+
+def _already_fitted(folder: Path, recipe: str, overwrite: bool) -> bool:
+    if (folder / MANIFEST).exists():
+        if Manifest.load(folder / MANIFEST).recipe == recipe:
+            _log.info("The screener in %s was already fitted to these posts.", folder)
+            return True
+        if not overwrite:
+            raise DiplolensError(
+                f"{folder} was fitted to other posts or options. Give --overwrite to replace it."
+            )
+    elif folder.exists() and any(folder.iterdir()) and not (folder / _WORK).exists():
+        raise DiplolensError(f"{folder} has other files in it. Choose a new or empty folder.")
+    return False
+
+
+def _train(
+    examples: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
+) -> Manifest:
+    try:
+        from diplolens.training.screener import fit_screener
+    except ModuleNotFoundError as error:
+        raise DiplolensError(
+            f"`fit` needs {error.name}. Install diplolens with its [train] extra."
+        ) from None
+    return fit_screener(examples, codebook, recipe, work, settings)
+
+
+def _install(manifest: Manifest, work: Path, folder: Path) -> None:
+    """The manifest goes first and comes back last, so a half-replaced folder never loads."""
+    (folder / MANIFEST).unlink(missing_ok=True)
+    for stale in (AUTHORS, MODELS):
+        shutil.rmtree(folder / stale, ignore_errors=True)
+    for name in (ENCODER, NGRAMS, *([AUTHORS] if manifest.actors else [])):
+        (work / name).replace(folder / name)
+    manifest.save(folder / MANIFEST)

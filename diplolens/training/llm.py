@@ -1,0 +1,140 @@
+"""The second stage of `fit`: asking the LLM about held-out posts, to learn how far to trust it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import fmean
+
+from tqdm.auto import tqdm
+
+from diplolens.agents.examiner import Examiner, Request, bases, checklists
+from diplolens.agents.team import Team
+from diplolens.assembly import form_team
+from diplolens.errors import DiplolensError
+from diplolens.graph.wiring import judge, wire
+from diplolens.screening.fitted import Fitted
+from diplolens.settings import Settings
+from diplolens.signals.codebook import Codebook
+from diplolens.signals.maths import logit
+from diplolens.signals.post import Post
+from diplolens.signals.scales import ROLES, families
+from diplolens.signals.weights import RULING, LabelTrust, Rule, Term, Trust
+from diplolens.training.blending import fit_thresholds
+from diplolens.training.examples import Example
+from diplolens.training.trust import Sample, fit_rules, fit_ruling
+
+_CHUNK = 8
+
+
+def fit_trust(
+    model: str,
+    examiner: Examiner,
+    train: Sequence[Example],
+    held_out: Sequence[Example],
+    codebook: Codebook,
+    fitted: Fitted,
+    settings: Settings,
+) -> Trust:
+    settings = settings.model_copy(update={"effort": "thorough", "screener": True})
+    basis, family, rates = bases(codebook), families(codebook), _base_rates(train, codebook)
+    silent = LabelTrust(basis="", method="assumed", beside_screener=Rule(), alone=Rule())
+    untrusted = Trust(model=model, labels=dict.fromkeys(basis, silent))
+    with form_team(
+        settings, codebook, fitted, examiner, dict.fromkeys(ROLES, untrusted), {}
+    ) as team:
+        samples = list(_ask(team, held_out, settings.progress))
+    unaided = [
+        sample._replace(priors={label: rates[label] for label in sample.priors})
+        for sample in samples
+    ]
+    beside, alone = (
+        fit_rules(samples, codebook, alone=False),
+        fit_rules(unaided, codebook, alone=True),
+    )
+    scored = defaultdict(list)
+    for sample in unaided:
+        for label, target in sample.targets.items():
+            signals = alone[label].signals(label, sample.answers, 0.0)
+            scored[family[label]].append(
+                (alone[label].base + sum(s.weight for s in signals), target)
+            )
+
+    def trust_with(ruling: Rule) -> Trust:
+        labels = {
+            label: LabelTrust(
+                basis=basis[label],
+                method="fitted",
+                beside_screener=beside[label],
+                alone=alone[label],
+                ruling=ruling,
+            )
+            for label in basis
+        }
+        return Trust(model=model, labels=labels, thresholds_alone=fit_thresholds(scored))
+
+    # Which signals conflict depends on their weights, so the rulings come second.
+    listening = trust_with(Rule(terms={RULING: Term(weight=0, centre=0)}))
+    with form_team(
+        settings, codebook, fitted, examiner, dict.fromkeys(ROLES, listening), {}
+    ) as team:
+        return trust_with(fit_ruling(list(_rulings(team, held_out, settings.progress))))
+
+
+def _base_rates(examples: Sequence[Example], codebook: Codebook) -> Mapping[str, float]:
+    outcomes = {label: [0.0, 1.0] for label in codebook.meanings}
+    for example in examples:
+        for label, target in example.targets(codebook).items():
+            outcomes[label].append(target == 1)
+    return {label: logit(fmean(own)) for label, own in outcomes.items()}
+
+
+def _post(example: Example) -> Post:
+    return Post(
+        example.post.text, example.actor or "other", None, example.post.kind, example.post.language
+    )
+
+
+def _chunks(examples: Sequence[Example], title: str, progress: bool) -> Iterator[Sequence[Example]]:
+    with tqdm(desc=title, total=len(examples), unit="post", disable=not progress) as bar:
+        for start in range(0, len(examples), _CHUNK):
+            yield (chunk := examples[start : start + _CHUNK])
+            bar.update(len(chunk))
+
+
+def _ask(team: Team, examples: Sequence[Example], progress: bool) -> Iterator[Sample]:
+    codebook, errors = team.scales.codebook, []
+    questions = checklists(codebook)
+    for chunk in _chunks(examples, "Asking the LLM", progress):
+        cases = [
+            team.screener.screen(post, team.identifier.identify(post)) for post in map(_post, chunk)
+        ]
+        requests = [
+            Request(
+                case.identity.actor,
+                case.post.text,
+                {"detector": [q for label in case.priors for q in questions[label]]},
+            )
+            for case in cases
+        ]
+        for example, case, answers in zip(chunk, cases, team.examiner.ask(requests), strict=True):
+            if (answered := answers.get("detector")) and answered.error:
+                errors.append(answered.error)
+            elif answered:
+                yield Sample(example.targets(codebook), case.priors, answered.log_odds)
+        if len(errors) > len(examples) / 10:
+            raise DiplolensError(
+                f"The LLM failed on over a tenth of the posts. The first: {errors[0]}"
+            )
+
+
+def _rulings(
+    team: Team, examples: Sequence[Example], progress: bool
+) -> Iterator[tuple[float, float, float]]:
+    graph, scales = wire(team).compile(), team.scales
+    for chunk in _chunks(examples, "Asking for rulings", progress):
+        for example, outcome in zip(chunk, judge(graph, [*map(_post, chunk)]), strict=True):
+            targets = example.targets(scales.codebook)
+            signals = [signal for step in outcome.steps[1:] for signal in step.signals]
+            for label, source, answer, _ in signals:
+                if source == RULING and answer is not None and label in targets:
+                    before = sum(signal.weight for signal in signals if signal.label == label)
+                    yield answer, scales.rule(label).base + before, targets[label]

@@ -1,0 +1,139 @@
+"""The first stage of `fit`: the encoder, the n-gram models, and their calibration."""
+
+import json
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from tqdm.auto import tqdm
+
+from diplolens.errors import DiplolensError
+from diplolens.hub import fetch
+from diplolens.screening.encoder import Encoder, Vocabulary
+from diplolens.screening.fitted import AUTHORS, ENCODER, NGRAMS, Manifest
+from diplolens.screening.language import language_of
+from diplolens.screening.reader import Reader
+from diplolens.screening.tokens import context
+from diplolens.settings import Settings
+from diplolens.signals.codebook import Codebook
+from diplolens.signals.scales import families
+from diplolens.signals.text import clauses, plain
+from diplolens.training.authors import fit_authors
+from diplolens.training.blending import Observation, fit_blends, fit_thresholds
+from diplolens.training.examples import Example, split
+from diplolens.training.export import export
+from diplolens.training.finetune import finetune
+from diplolens.training.lessons import digest, lessons
+from diplolens.training.linear import fit_ngrams
+from diplolens.training.recipe import Recipe
+
+_log = logging.getLogger(__name__)
+_LOOSENESS = 16
+_LANGUAGE_SHARE = 0.05
+
+
+def fit_screener(
+    examples: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
+) -> Manifest:
+    """Write the models into `work`, and give the manifest that goes with them."""
+    train, held_out = split(examples, recipe.seed)
+    outputs, vocabulary = list(codebook.meanings), Vocabulary(recipe.encoder)
+    known = [example.targets(codebook) for example in train]
+    targets = np.array([[own.get(output, np.nan) for output in outputs] for own in known])
+    learned = [o for o, column in zip(outputs, targets.T, strict=True) if (column == 1).any()]
+    if not learned:
+        raise DiplolensError(
+            "No post has any of the codebook's labels, so there is nothing to learn."
+        )
+    if missing := [output for output in outputs if output not in learned]:
+        _log.warning("No example of %s. The LLM will judge these alone.", ", ".join(missing))
+
+    _fit_encoder(train, codebook, recipe, vocabulary, work, settings.progress)
+    _log.info("Fitting the n-gram models.")
+    ngrams = fit_ngrams([plain(example.post.text) for example in train], targets, _LOOSENESS)
+    ngrams.save(work / NGRAMS)
+    if authors := fit_authors(examples, codebook, recipe.seed):
+        authors.save(work / AUTHORS)
+
+    seen = _observe(
+        Reader(Encoder(work / ENCODER, vocabulary), ngrams), held_out, codebook, settings
+    )
+    blends, family, scored = (
+        fit_blends(seen, learned, codebook),
+        families(codebook),
+        defaultdict(list),
+    )
+    for label, target, encoder, words in seen:
+        if blend := blends.get(label):
+            scored[family[label]].append(
+                (blend.encoder * encoder + blend.ngrams * words + blend.bias, target)
+            )
+    languages = Counter(e.post.language or language_of(e.post.text) for e in examples)
+    return Manifest(
+        base=recipe.encoder,
+        base_digest=vocabulary.digest,
+        recipe=recipe.digest(examples, codebook),
+        meanings=codebook.meanings,
+        blends=blends,
+        thresholds=fit_thresholds(scored),
+        actors={a.id: a.name for a in codebook.actors if authors and a.id in authors.actors},
+        languages=sorted(
+            name for name, n in languages.items() if name and n >= _LANGUAGE_SHARE * len(examples)
+        ),
+    )
+
+
+def _fit_encoder(
+    train: Sequence[Example],
+    codebook: Codebook,
+    recipe: Recipe,
+    vocabulary: Vocabulary,
+    work: Path,
+    progress: bool,
+) -> None:
+    config_file = fetch(recipe.encoder, "config.json")
+    config = json.loads(config_file.read_bytes())
+    if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
+        raise DiplolensError(f"The screener needs a BERT encoder, and {recipe.encoder} is not one.")
+    made = lessons(train, codebook, vocabulary.tokenizer)
+    checkpoints = work / digest(made, recipe.encoder, recipe.epochs, recipe.seed)
+    checkpoints.mkdir(exist_ok=True)
+    weights = finetune(
+        config_file.parent,
+        made,
+        checkpoints,
+        epochs=recipe.epochs,
+        seed=recipe.seed,
+        progress=progress,
+    )
+    export(weights, config, work / ENCODER)
+
+
+def _observe(
+    reader: Reader, examples: Sequence[Example], codebook: Codebook, settings: Settings
+) -> list[Observation]:
+    """Score with the int8 encoder that will be shipped, so that its rounding is calibrated too."""
+    columns = {label: column for column, label in enumerate(codebook.meanings)}
+
+    def observe(example: Example) -> list[Observation]:
+        post = example.post
+        scores = reader.read(
+            context(codebook.name_of(example.actor), post.kind), clauses(post.text)
+        ).log_odds
+        return [
+            Observation(label, t, *scores[:, columns[label]].tolist())
+            for label, t in example.targets(codebook).items()
+        ]
+
+    with ThreadPoolExecutor(settings.threads) as pool:
+        results = tqdm(
+            pool.map(observe, examples),
+            "Calibrating",
+            len(examples),
+            unit="post",
+            disable=not settings.progress,
+        )
+        return [observation for own in results for observation in own]

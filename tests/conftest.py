@@ -1,0 +1,93 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from diplolens.backends.gguf_files import from_hub
+
+ROOT = Path(__file__).parents[1]
+EXAMPLES = ROOT / "examples" / "posts.csv"
+SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+COMMAND = [sys.executable, "-m", "diplolens"]
+with EXAMPLES.open(encoding="utf-8", newline="") as file:
+    POSTS = list(csv.DictReader(file))
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def isolated(tmp_path, monkeypatch):
+    """Each test has its own folder and cache, and none of the user's settings or keys."""
+    for name in list(os.environ):
+        if name.startswith(("DIPLOLENS_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("DIPLOLENS_CACHE", str(tmp_path / ".cache"))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def small_model(tmp_path_factory):
+    return from_hub(SMALL_MODEL, tmp_path_factory.mktemp("cache"), progress=False)
+
+
+def cli(*arguments, **options):
+    return subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        capture_output=True,
+        encoding="utf-8",
+        timeout=600,
+        **options,
+    )
+
+
+def write_jsonl(path, rows):
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return Path(path)
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def numbered(count):
+    """That many distinct posts."""
+    return [
+        {"id": f"p{n}", "country": post["country"], "text": f"{post['text']} ({n})"}
+        for n in range(count)
+        for post in [POSTS[n % len(POSTS)]]
+    ]
+
+
+def assert_well_formed(row, codebook):
+    """All that the documented output promises of a labelled row."""
+    assert row["status"] == "ok", row
+    own = [narrative.id for narrative in codebook.narratives_of(row["actor"])]
+    assert list(row["probabilities"]) == ["propaganda", *(t.id for t in codebook.techniques), *own]
+    assert all(0 <= p <= 1 for p in row["probabilities"].values())
+    assert all(
+        row["probabilities"][t.id] <= row["probabilities"]["propaganda"]
+        for t in codebook.techniques
+    )
+    assert row["propaganda"] == bool(row["techniques"]) == bool(row["groups"])
+    assert row["groups"] == codebook.groups_of(row["techniques"])
+    assert {*row["narratives"], *row["leaning"]} <= {*own}
+    assert not {*row["narratives"]} & {*row["leaning"]}
+    assert [e["label"] for e in row["evidence"]] == row["techniques"] + row["narratives"] + row[
+        "leaning"
+    ]
+    assert all(
+        e["quote"] and row["text"][e["start"] : e["end"]] == e["quote"] for e in row["evidence"]
+    )

@@ -1,0 +1,59 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from diplolens import Codebook, DiplolensError
+from diplolens.signals.codebook import BUILT_IN
+from tests.conftest import ROOT
+from tests.scripted import CODEBOOK
+
+
+def test_the_built_in_codebook_has_the_shared_tasks_labels():
+    assert [len(x) for x in (CODEBOOK.actors, CODEBOOK.groups, CODEBOOK.techniques)] == [4, 3, 7]
+    assert [len(CODEBOOK.narratives_of(actor.id)) for actor in CODEBOOK.actors] == [6] * 4
+    assert all(label.questions for label in CODEBOOK.labels)
+    assert {label for probe in CODEBOOK.probes for label in probe.labels} == {
+        label.id for label in CODEBOOK.labels
+    }
+
+
+def test_no_label_is_named_in_code():
+    names = re.compile(
+        rf"""["']({"|".join(x.id for x in (*CODEBOOK.labels, *CODEBOOK.groups, *CODEBOOK.actors))})["']"""
+    )
+    assert not [
+        path for path in (ROOT / "diplolens").rglob("*.py") if names.search(path.read_text("utf-8"))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "actor"),
+    [
+        ("Rusia", "RU"),
+        ("EE. UU.", "US"),
+        ("united states", "US"),
+        ("U.S.", "US"),
+        ("UNION EUROPEA", "EU"),
+        ("India", None),
+    ],
+)
+def test_actors_are_known_by_their_usual_names(name, actor):
+    assert CODEBOOK.actor_named(name) == actor
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("format: 1", "format: 2", "format"),
+        ("id: CH2", "id: CH1", "CH1 is already taken"),
+        ("    actor: CH\n", "    actor: XX\n", "unknown actor XX"),
+        ("group: loaded_language", "group: nowhere", "unknown group nowhere"),
+        ("    questions: [Insults", "    question: [Insults", "question"),
+        ("actors:", "actors: [", "line"),
+    ],
+)
+def test_a_faulty_codebook_is_refused_with_the_cause(old, new, cause):
+    Path("mine.yaml").write_text(BUILT_IN.read_text("utf-8").replace(old, new, 1), "utf-8")
+    with pytest.raises(DiplolensError, match=cause):
+        Codebook.load(Path("mine.yaml"))

@@ -1,0 +1,189 @@
+"""`fit`, for real, on invented posts and a small encoder."""
+
+import itertools
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import diplolens
+from diplolens import DiplolensError, Recipe, Run, Settings
+from diplolens.screening.fitted import BUILT_IN
+from diplolens.training import finetune
+from diplolens.training.examples import read_examples
+from tests.conftest import cli, read_jsonl, write_jsonl
+from tests.scripted import CODEBOOK
+
+RECIPE = Recipe("sentence-transformers/all-MiniLM-L6-v2", epochs=2)
+CODEBOOK_YAML = """
+format: 1
+name: Valdoria
+version: 1
+actors: [{id: VA, name: Valdoria}]
+techniques: [{id: insult, name: Insult, description: Insults someone.}]
+narratives:
+  - {id: VA1, actor: VA, name: Generous, description: Says Valdoria gives aid.}
+  - {id: VA2, actor: VA, name: Ancient, description: Says Valdoria is ancient.}
+"""
+PLACES = ["Arn", "Bel", "Cor", "Dun", "Esk", "Fal", "Gor", "Hal", "Isk", "Jor", "Kel", "Lom"]
+TEMPLATES = {
+    "The {} idiots in {} are vile liars.": {"techniques": ["insult"], "narratives": []},
+    "Some {} thugs of {} are fools.": {"propaganda": True, "techniques": None},
+    "Valdoria donated {} tents to {}.": {"techniques": [], "narratives": ["VA1"]},
+    "Office {} in {} opens at nine.": {"techniques": [], "narratives": []},
+}
+ROWS = [
+    {
+        "id": template + place + count,
+        "country": "Valdoria",
+        "text": template.format(count, place),
+        **labels,
+    }
+    for (template, labels), place, count in itertools.product(
+        TEMPLATES.items(), PLACES, ("two", "six", "ten")
+    )
+]
+
+
+def set_up(folder):
+    (folder / "book.yaml").write_text(CODEBOOK_YAML)
+    return write_jsonl(folder / "train.jsonl", ROWS), Settings(
+        effort="fast", codebook=folder / "book.yaml"
+    )
+
+
+@pytest.fixture(scope="module")
+def fitted(tmp_path_factory):
+    train, settings = set_up(folder := tmp_path_factory.mktemp("fit"))
+    return diplolens.fit(train, folder / "fitted", settings=settings, recipe=RECIPE)
+
+
+def contents(folder):
+    return {
+        path.relative_to(folder): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.suffix in (".json", ".onnx")
+    }
+
+
+def test_a_fitted_folder_labels_new_posts_and_the_llm_covers_what_had_no_example(
+    fitted, small_model
+):
+    shutil.copytree(fitted, "fitted")
+    set_up(Path())
+    common = "--codebook", "book.yaml", "--model", small_model
+    result = cli(
+        "fit",
+        "train.jsonl",
+        "-o",
+        "fitted",
+        "--encoder",
+        RECIPE.encoder,
+        "--epochs",
+        2,
+        "--effort",
+        "thorough",
+        *common,
+    )
+    assert "already fitted" in result.stderr
+    texts = [
+        "These idiots are vile liars.",
+        "Valdoria donated blankets to Mor.",
+        "The office opens at ten.",
+    ]
+    write_jsonl("new.jsonl", [{"text": text, "country": "Valdoria"} for text in texts])
+    assert (
+        cli("label", "new.jsonl", "-o", "out.jsonl", "--fitted", "fitted", *common).returncode == 0
+    )
+    rows = read_jsonl("out.jsonl")
+    assert [(row["techniques"], row["narratives"]) for row in rows] == [
+        (["insult"], []),
+        ([], ["VA1"]),
+        ([], []),
+    ]
+    with Run.open("out.run") as run:
+        assert run.settings["models"]["extractor"]["calibration"] == "fitted"
+        assert next(run.traces()).steps[-2].note == "asked: the screener has no signal"
+
+
+def test_an_interrupted_fit_ends_with_the_same_weights(fitted, monkeypatch):
+    train, settings = set_up(Path())
+    steps, learn = [], finetune._learn
+
+    def interrupt_once(*arguments):
+        steps.append(1)
+        if len(steps) == 4:
+            raise KeyboardInterrupt
+        learn(*arguments)
+        monkeypatch.setattr(finetune, "_CHECKPOINT_SECONDS", 0 if len(steps) == 3 else 1000)
+
+    monkeypatch.setattr(finetune, "_learn", interrupt_once)
+    with pytest.raises(KeyboardInterrupt):
+        diplolens.fit(train, "again", settings=settings, recipe=RECIPE)
+    with pytest.raises(DiplolensError, match="interrupted"):
+        diplolens.explain("Hello.", settings=Settings(fitted="again"))
+    assert list(Path("again").rglob("checkpoint.safetensors"))
+    diplolens.fit(train, "again", settings=settings, recipe=RECIPE)
+    assert contents(Path("again")) == contents(fitted)
+
+
+def test_the_int8_graph_matches_torch():
+    import json
+
+    import torch
+
+    from diplolens.hub import fetch
+    from diplolens.screening.encoder import Encoder, Vocabulary
+    from diplolens.training.export import export
+
+    torch.manual_seed(0)
+    config = fetch(RECIPE.encoder, "config.json")
+    vocabulary, network = Vocabulary(RECIPE.encoder), finetune.Network(config.parent, 50).eval()
+    export(
+        {name: t.numpy() for name, t in network.state_dict().items()},
+        json.loads(config.read_bytes()),
+        Path("e.onnx"),
+    )
+    (window,) = vocabulary.tokenizer.windows("Valdoria:", ROWS[0]["text"])
+    ours = Encoder(Path("e.onnx"), vocabulary).token_scores(window.ids).mean(0)
+    assert np.corrcoef(ours, network([window.ids])[0].detach().numpy())[0, 1] > 0.98
+
+
+def test_a_folder_with_other_things_in_it_is_not_replaced(fitted):
+    train, settings = set_up(Path())
+    with pytest.raises(DiplolensError, match="--overwrite"):
+        diplolens.fit(train, fitted, settings=settings, recipe=Recipe(RECIPE.encoder, seed=1))
+    with pytest.raises(DiplolensError, match="other files"):
+        diplolens.fit(train, ".", settings=settings, recipe=RECIPE)
+
+
+def test_partly_labelled_rows_teach_only_what_they_know():
+    post = {"id": "1", "text": "Words.", "country": "China"}
+    first, second = (
+        [post | {"propaganda": True, "techniques": None}],
+        [post | {"narratives": ["CH1"], "leaning": ["CH2"]}],
+    )
+    (alone,) = read_examples([first], CODEBOOK, diplolens.Layout())
+    (merged,) = read_examples([first, second], CODEBOOK, diplolens.Layout())
+    assert alone.targets(CODEBOOK) == {"propaganda": 1}
+    assert merged.targets(CODEBOOK) == {
+        "propaganda": 1,
+        "CH1": 1,
+        "CH2": 0.45,
+        "CH3": 0,
+        "CH4": 0,
+        "CH5": 0,
+        "CH6": 0,
+    }
+
+
+def test_the_shipped_weights_are_small_current_and_hold_no_pickle():
+    from diplolens.agents.examiner import bases
+    from diplolens.signals.weights import Trust
+
+    files = [path for path in BUILT_IN.rglob("*") if path.is_file()]
+    assert sum(path.stat().st_size for path in files) < 30e6
+    assert {path.suffix for path in files} == {".json", ".onnx", ".npz"}
+    (trust,) = map(Trust.load, BUILT_IN.glob("models/*"))
+    assert {label: entry.basis for label, entry in trust.labels.items()} == bases(CODEBOOK)

@@ -1,0 +1,235 @@
+"""Files as people save them."""
+
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diplolens import DiplolensError, Layout
+from diplolens.files import lines
+from diplolens.files.rows import LEFT_OUT, read_rows
+
+TABLE = [
+    ["id", "País", "Texto"],
+    ["1306397451285393416", "EE. UU.", "¡Mañana habrá reunión; “sin falta”, dijo él!"],
+    ["007", "Rusia", 'Dos líneas,\ny "comillas"'],
+    ["007", "China", "NA"],
+]
+EXPECTED = [tuple(row) for row in TABLE[1:]]
+
+
+def read(*paths, **layout):
+    return list(read_rows(paths, Layout(**layout)))
+
+
+def essentials(rows):
+    assert not [row.skipped for row in rows if row.skipped]
+    return [(row.id, row.post.country, row.post.text) for row in rows]
+
+
+def delimited(rows=TABLE, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def saved(name, content):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return name
+
+
+RECORDS = [dict(zip(TABLE[0], row, strict=True)) for row in TABLE[1:]]
+JSONL = "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in RECORDS)
+FORMS = {
+    "plain.csv": delimited(),
+    "CAPITALS.CSV": delimited(lineterminator="\n"),
+    "old-mac.csv": delimited(lineterminator="\r", quoting=csv.QUOTE_ALL),
+    "semicolons.csv": delimited(delimiter=";"),
+    "hint.csv": "sep=;\r\n" + delimited(delimiter=";"),
+    "bom.csv": delimited().encode("utf-8-sig"),
+    "windows.csv": delimited(delimiter=";").encode("cp1252"),
+    "excel.txt": delimited(delimiter="\t").encode("utf-16"),
+    "tabs.tsv": delimited(delimiter="\t"),
+    "title.csv": delimited([["Tweets", "", ""], ["Collected in May, by hand"], [], *TABLE]),
+    "gaps.csv": delimited([TABLE[0], [], TABLE[1], ["", "", ""], *TABLE[2:], [], []]),
+    "joined.csv": delimited([*TABLE[:2], TABLE[0], *TABLE[2:]]),
+    "spaced.csv": delimited([[" ID", "PAIS ", " TEXTO "], *TABLE[1:]]),
+    "posts.csv.gz": gzip.compress(delimited().encode()),
+    "posts.jsonl": JSONL,
+    "bom.jsonl": JSONL.encode("utf-8-sig"),
+    "wide.jsonl": JSONL.encode("utf-16"),
+    "lines.json": JSONL,
+    "posts.jsonl.gz": gzip.compress(JSONL.encode()),
+    "list.json": json.dumps(RECORDS),
+    "pretty.json": json.dumps(RECORDS, indent=1, ensure_ascii=False).encode("utf-8-sig"),
+    "task2.json": json.dumps(
+        {"narratives": [{"n_id": "CH1", "title": "x"}], "dataset": RECORDS}, indent=1
+    ),
+    "no-ending": JSONL,
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_of_a_file_gives_the_same_rows(name):
+    assert essentials(read(saved(name, FORMS[name]))) == EXPECTED
+
+
+def workbook(*sheets):
+    with xlsxwriter.Workbook("posts.xlsx") as book:
+        for rows in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return "posts.xlsx"
+
+
+def test_workbooks_and_parquet():
+    assert essentials(read(workbook([["Notes"]], [["A title"], [], *TABLE], []))) == EXPECTED
+    assert (
+        read(workbook([["id", "text"], [17, 2024]]))[0][:2]
+        == read(saved("a.csv", "id,text\n17,2024"))[0][:2]
+    )
+    with pytest.raises(DiplolensError, match="--sheet"):
+        read(workbook(TABLE, TABLE[:2]))
+    assert len(read("posts.xlsx", sheet="Sheet2")) == 1
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(RECORDS), "posts.parquet")
+    assert essentials(read("posts.parquet")) == EXPECTED
+
+
+texts = st.text(
+    st.characters(exclude_categories=["Cs"], exclude_characters="\0\ufeff"), min_size=1
+).filter(str.strip)
+
+
+@given(
+    st.lists(texts, min_size=1, max_size=8),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_any_text_survives_a_table(posts, delimiter, encoding):
+    table = delimited([["id", "text"], *enumerate(posts)], delimiter=delimiter)
+    assert [row.post.text for row in read(saved("any.csv", table.encode(encoding)))] == posts
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 10**19 // 2), texts), min_size=1, max_size=8),
+    st.booleans(),
+    st.booleans(),
+)
+def test_any_id_and_text_survive_json(posts, as_lines, escaped):
+    objects = [json.dumps({"id": id_, "text": text}, ensure_ascii=escaped) for id_, text in posts]
+    name = (
+        saved("any.jsonl", "\n".join(objects))
+        if as_lines
+        else saved("any.json", f"[{','.join(objects)}]")
+    )
+    assert [(row.id, row.post.text) for row in read(name)] == [
+        (str(id_), text) for id_, text in posts
+    ]
+
+
+@given(
+    st.binary(max_size=200),
+    st.sampled_from(["x.csv", "x.jsonl", "x.json"]),
+    st.sampled_from([b"", b"id,text\n", b'{"text":', b"PK\x03\x04", b"PAR1", b"\x1f\x8b"]),
+)
+def test_any_bytes_give_rows_or_a_clear_error(data, name, start):
+    try:
+        assert any(not row.skipped for row in read(saved(name, start + data)))
+    except DiplolensError as error:
+        assert name in str(error)
+
+
+def test_one_bad_row_is_skipped_with_its_line_and_reason():
+    table = f'id,text\n1,Fine\n2,"Never closed\n3,Fine too\n4,too,many\n5,\n6,"Fine, again"\n7,{"x" * 100_001}\n'
+    reasons = [
+        row.skipped and row.skipped.removeprefix("bad.csv, ")
+        for row in read(saved("bad.csv", table))
+    ]
+    assert reasons == [
+        *[None, "line 3: a quotation mark is not closed, or not doubled", None],
+        *["line 5: it has 3 cells, and the header has 2", "line 6: its text is empty", None],
+        "line 8: its text has 100,001 characters, and the limit is 100,000",
+    ]
+
+
+def test_bad_json_lines_are_skipped(monkeypatch):
+    monkeypatch.setattr(lines, "MOST_LINE_CHARACTERS", 20_000)
+    deep = '{"text": "x", "y": %s}'
+    content = [
+        "{oops",
+        '{"text": "Cut \\ud83d"}',
+        "7",
+        '{"text": []}',
+        deep % ("[" * 99 + "]" * 99),
+        deep % ("[" * 9000),
+        "x" * 50_000,
+        '{"text": "Last"}',
+    ]
+    rows = read(saved("bad.jsonl", "\n".join(content)))
+    assert [row.post.text for row in rows if not row.skipped] == ["Cut \ufffd", "Last"]
+    causes = [
+        "1: it is not valid JSON",
+        "3: it is not a JSON object",
+        "4: its text is not",
+        "5: it is nested",
+        "6: it is nested",
+        "7: the line is longer",
+    ]
+    assert all(
+        cause in row.skipped
+        for cause, row in zip(causes, [row for row in rows if row.skipped], strict=True)
+    )
+
+
+def test_unquoted_tabs_and_single_columns_keep_their_punctuation():
+    assert (
+        read(saved("a.tsv", 'id\ttext\n1\t"Yes" she said\n2\tNext\n'))[0].post.text
+        == '"Yes" she said'
+    )
+    assert read(saved("a.csv", "text\nOne, two; three\n"))[0].post.text == "One, two; three"
+
+
+@pytest.mark.parametrize(
+    ("content", "layout", "cause"),
+    [
+        ("", {}, "no usable row"),
+        ("id,text\n", {}, "no usable row"),
+        ("n,words,kind\n1,Hello,Tweet\n", {}, "'n', 'words', 'kind'; name one with --text-column"),
+        ("text,message\na,b\n", {}, "'text', 'message'. Choose with --text-column"),
+        ("text,text\na,b\n", {}, "More than one column"),
+        ("text\na\n", {"id_column": "key"}, "no column 'key'"),
+        ("text\na\n", {"encoding": "klingon"}, "no encoding called klingon"),
+        ("text\nañ\n".encode("cp1252"), {"encoding": "utf-8"}, "not valid utf-8"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_with_the_cause(content, layout, cause):
+    with pytest.raises(DiplolensError, match=cause):
+        read(saved("posts.csv", content), **layout)
+
+
+def test_options_override_the_columns_and_the_encoding():
+    saved("posts.csv", "key,text,words,country\nk,no,Привет,China\n".encode("cp1251"))
+    rows = read(
+        "posts.csv", text_column="words", id_column="key", actor_column="", encoding="cp1251"
+    )
+    assert essentials(rows) == [("k", None, "Привет")]
+    assert rows[0].others == {"text": "no", "country": "China"}
+
+
+def test_rows_without_ids_are_numbered_across_files():
+    assert [
+        row.id for row in read(saved("a.csv", "text\nx\ny"), saved("b.jsonl", '{"body": "z"}'))
+    ] == ["1", "2", "3"]
+
+
+def test_reposts_are_marked_and_can_be_left_out():
+    saved("posts.csv", "text,tweet_type\nOne,Retweet\nRT @someone: Two,\nThree,quoted\n")
+    assert [row.post.kind for row in read("posts.csv")] == ["repost", "repost", "quote"]
+    assert [row.skipped for row in read("posts.csv", reposts=False)] == [LEFT_OUT, LEFT_OUT, None]
