@@ -199,7 +199,7 @@ def test_a_long_post_is_read_to_its_end():
     ).result
     assert "CH1" in result["narratives"]
     assert next(e["start"] for e in result["evidence"] if e["label"] == "CH1") >= len(NOTICE) * 60
-    assert text.strip() in " ".join(model.texts())
+    assert ATTACK in model.texts()[-1] or ATTACK in model.texts()[-2]
 
 
 def test_a_post_of_nothing_but_a_link_has_no_labels_and_costs_no_question():

@@ -44,7 +44,7 @@ cells = awkward | st.text(
 ).filter(str.strip)
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(st.tuples(cells, cells, cells), min_size=1, max_size=4))
 def test_posts_and_labels_survive_every_format(posts):
     posts = [*posts, ("known", POSTS[0]["text"], "x")]

@@ -6,8 +6,7 @@ from rich.table import Table
 from diplolens.cli.terminal import harmless, print_json
 from diplolens.cli.traces import console
 from diplolens.evaluation.report import ENOUGH_CASES, Evaluation, TaskScores
-
-_HEADLINES = {"1A": "f1", "1B": "icm", "1C": "icm", "narratives": "f1_avg"}
+from diplolens.evaluation.tasks import HEADLINES
 
 
 def _table(*columns: str) -> Table:
@@ -39,7 +38,7 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
                 task, f"{found.posts:,}", "calibration error", f"{found.calibration_error:.4f}"
             )
     out.print(overall)
-    parts = _table("", *(f"{task} {_HEADLINES[task]}" for task in e.overall))
+    parts = _table("", *(f"{task} {HEADLINES[task]}" for task in e.overall))
     for name, tasks in (*e.by_language.items(), *e.by_actor.items()):
         parts.add_row(harmless(name), *(_headline(task, tasks.get(task)) for task in e.overall))
     if parts.rows:
@@ -58,5 +57,5 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
 
 
 def _headline(task: str, found: TaskScores | None) -> str:
-    score = found.scores.get(_HEADLINES[task]) if found else None
+    score = found.scores.get(HEADLINES[task]) if found else None
     return f"{score.value:.3f} ({score.low:.2f} to {score.high:.2f})" if score else ""

@@ -9,7 +9,7 @@ import numpy as np
 
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.metrics import Narratives, calibration_error
-from diplolens.evaluation.tasks import TASKS, Pair, bootstrap, scorable, scorer
+from diplolens.evaluation.tasks import HEADLINES, Pair, bootstrap, scorable, scorer
 from diplolens.files.labelled import Labelled, LabelReader
 from diplolens.files.sources import Source, name_of
 from diplolens.signals.codebook import PROPAGANDA, Codebook
@@ -116,7 +116,7 @@ def pair_up(labels: Source, gold: Source, codebook: Codebook) -> tuple[list[Pair
 
 def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
     found = {}
-    for task in TASKS:
+    for task in HEADLINES:
         if own := scorable(task, pairs):
             score, everyone = scorer(task, own, codebook), np.ones((1, len(own)))
             baseline = scorer(task, own, codebook, baseline=True)(everyone)

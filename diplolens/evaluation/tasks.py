@@ -13,7 +13,8 @@ from diplolens.signals.maths import Floats
 from diplolens.signals.post import Labels
 
 TRUE, FALSE = "true", "false"
-TASKS = ("1A", "1B", "1C", "narratives")
+HEADLINES = {"1A": "f1", "1B": "icm", "1C": "icm", "narratives": "f1_avg"}
+"""Each task, and the metric that stands for it in a summary."""
 Scorer = Callable[[Floats], dict[str, Floats]]
 _RESAMPLED_AT_ONCE = 5_000_000
 

@@ -48,7 +48,7 @@ class LabelReader:
         for number, record in enumerate(records(source, Layout()), 1):
             columns = recognise(tuple(record.cells), Layout(text_column=""))
             id_, language, actor = (
-                as_text(record.cells.get(columns.get(field, "")))
+                as_text(record.cells.get(columns.get(field, ""))) or None
                 for field in ("id", "language", "actor")
             )
             labels = self.labels(source, record)

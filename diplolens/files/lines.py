@@ -11,7 +11,7 @@ from diplolens.errors import DiplolensError
 from diplolens.files.record import MOST_LINE_CHARACTERS, TOO_LONG
 
 _SAMPLE_BYTES = 4_000_000
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -25,7 +25,7 @@ def decoded(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
     if encoding is None:
         sample = stream.read(_SAMPLE_BYTES)
         guess = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
-        encoding = guess["encoding"] or "utf-8"
+        encoding = (guess["encoding"] or "ascii").replace("ascii", "utf-8")
         stream.seek(0)
     try:
         return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")

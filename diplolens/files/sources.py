@@ -75,7 +75,7 @@ def _magic(stream: IO[bytes]) -> bytes:
 
 def _text(stream: IO[bytes], suffix: str, layout: Layout) -> Iterator[Record]:
     with decoded(stream, layout.encoding) as text:
-        if not text.encoding.lower().startswith(("utf", "ascii")):
+        if not text.encoding.lower().startswith("utf"):
             _log.info("Reading as %s. If accents look wrong, use --encoding.", text.encoding)
         top = [line.strip() for line in text.read(100_000).lstrip("\ufeff").strip().split("\n", 2)]
         text.seek(0)

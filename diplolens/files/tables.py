@@ -53,7 +53,7 @@ def spreadsheet(stream: IO[bytes], layout: Layout) -> Iterator[Record]:
         raise DiplolensError(f"it has no sheet {layout.sheet!r}, only {book.sheet_names}")
     tables = {}
     for name in [layout.sheet] if layout.sheet else book.sheet_names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is not None:
             top = [[str(cell) for cell in row] for row in islice(sheet.iter_rows(), _HEADER_WITHIN)]
             at = _header(top, layout)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import IO, Any
+from xml.sax.saxutils import escape
 
 import orjson
 
@@ -90,7 +91,8 @@ def _xlsx(run: Run, file: IO[bytes]) -> None:
 
 def _literal(cell: str) -> str:
     """XlsxWriter takes `<r>...</r>` for its own markup and writes it unescaped."""
-    return f"{cell} " if cell.startswith("<r>") and cell.endswith("</r>") else cell
+    is_markup = cell.startswith("<r>") and cell.endswith("</r>")
+    return f"<r><t>{escape(cell)}</t></r>" if is_markup else cell
 
 
 def _parquet(run: Run, file: IO[bytes]) -> None:

@@ -1,0 +1,100 @@
+"""What the benchmarks share: their arguments, the dev posts, and timing a process."""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from diplolens import Codebook
+from diplolens.evaluation.report import RESAMPLES, pair_up
+from diplolens.evaluation.tasks import HEADLINES, bootstrap, scorable, scorer
+
+Rows = list[dict[str, Any]]
+CODEBOOK = Codebook.load()
+DIPLOLENS = [sys.executable, "-m", "diplolens"]
+
+
+def parser(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
+    made = argparse.ArgumentParser(description=description)
+    if data:
+        made.add_argument("data", type=Path, help="the folder that docs/accuracy.md describes")
+    made.add_argument("--work", type=Path, default=Path("build/benchmarks"))
+    return made
+
+
+def read(path: Path) -> Rows:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def write(path: Path, rows: Iterable[dict[str, Any]]) -> Path:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(json.dumps(row) + "\n" for row in rows)
+    return path
+
+
+def shuffled(rows: Rows) -> Rows:
+    return random.Random(0).sample(rows, len(rows))
+
+
+def dev_posts(data: Path) -> Rows:
+    """Both dev sets as one, in a seeded order, with the posts that are in both first."""
+    merged: dict[str, dict[str, Any]] = {}
+    for task in ("techniques", "narratives"):
+        for row in read(data / task / "dev.jsonl"):
+            merged.setdefault(row["id"], {}).update(row)
+    rows = shuffled(list(merged.values()))
+    return sorted(rows, key=lambda row: not {"propaganda", "narratives"} <= row.keys())
+
+
+class Figure(NamedTuple):
+    value: float
+    draws: Any
+
+    def __sub__(self, other: "Figure") -> "Figure":
+        """Paired, as both were scored on the same resamples."""
+        return Figure(self.value - other.value, self.draws - other.draws)
+
+    def __str__(self) -> str:
+        low, high = np.nanpercentile(self.draws, [2.5, 97.5])
+        return f"{self.value:.3f} ({low:.3f} to {high:.3f})"
+
+
+def headlines(labels: Rows, gold: Rows) -> dict[str, Figure]:
+    pairs, figures = pair_up(labels, gold, CODEBOOK)[0], {}
+    for task, metric in HEADLINES.items():
+        if own := scorable(task, pairs):
+            score = scorer(task, own, CODEBOOK)
+            value = score(np.ones((1, len(own))))[metric][0]
+            figures[task] = Figure(value, bootstrap(score, len(own), RESAMPLES)[metric])
+    return figures
+
+
+def row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    printed: str
+
+
+def timed(command: Sequence[object]) -> Timing:
+    started = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        printed = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed")
+    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    return Timing(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, printed)
