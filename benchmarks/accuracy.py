@@ -20,7 +20,9 @@ def labelled(posts: Rows, effort: str, work: Path) -> Rows:
     """One run file serves every effort, so no question is asked twice."""
     source, output = write(work / "dev-in.jsonl", posts), work / f"dev-{effort}.jsonl"
     settings = Settings(effort=effort, progress=True)
-    summary = diplolens.label(source, output, run=work / "dev.run", settings=settings, overwrite=True)
+    summary = diplolens.label(
+        source, output, run=work / "dev.run", settings=settings, overwrite=True
+    )
     assert summary.complete, summary.problems
     return read(output)
 
@@ -71,14 +73,19 @@ def gain_where_asked(balanced: Rows, fast: Rows, gold: Rows, work: Path) -> None
         for trace, after, before, post in zip(run.traces(), balanced, fast, gold, strict=False):
             moved = {s.label for step in trace.steps[2:] for s in step.signals}
             known = {label: true for label in moved if (true := truth(post, label)) is not None}
-            given = [{*r["techniques"], *r["narratives"], r["propaganda"] and "propaganda"} for r in (before, after)]
+            given = [
+                {*r["techniques"], *r["narratives"], r["propaganda"] and "propaganda"}
+                for r in (before, after)
+            ]
             if known:
-                tallies.append([len(known), *(sum((k in g) == t for k, t in known.items()) for g in given)])
+                tallies.append(
+                    [len(known), *(sum((k in g) == t for k, t in known.items()) for g in given)]
+                )
     counts = np.array(tallies)
     draws = counts[np.random.default_rng(0).integers(len(counts), size=(1000, len(counts)))].sum(1)
     total, before, after = counts.sum(0)
     change = Figure((after - before) / total, (draws[:, 2] - draws[:, 1]) / draws[:, 0])
-    print(f"\nOf {total} decisions asked about, fast has {before} right and balanced {after}: {change}.")
+    print(f"\nOf {total} decisions asked, fast has {before} right, balanced {after}: {change}.")
 
 
 def main() -> None:
@@ -101,9 +108,17 @@ def main() -> None:
     table("LLM alone", alone, sample)
     table("fast", fast, gold, sorted({post["country"] for post in gold}))
     gain_where_asked(balanced, fast, wide, work)
-    for name, labels, own in (("fast", fast, gold), ("balanced", balanced, wide), ("LLM alone", alone, sample)):
+    for name, labels, own in (
+        ("fast", fast, gold),
+        ("balanced", balanced, wide),
+        ("LLM alone", alone, sample),
+    ):
         overall = diplolens.evaluate(labels, own).overall
-        print(name, "calibration error:", {t: round(overall[t].calibration_error, 3) for t in ("1A", "narratives")})
+        print(
+            name,
+            "calibration error:",
+            {t: round(overall[t].calibration_error, 3) for t in ("1A", "narratives")},
+        )
 
 
 if __name__ == "__main__":

@@ -97,4 +97,6 @@ def timed(command: Sequence[object]) -> Timing:
     if status:
         raise SystemExit(f"{command} failed")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Timing(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, printed)
+    return Timing(
+        time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, printed
+    )

@@ -10,9 +10,11 @@ from diplolens.signals.text import clauses, plain
 
 
 def rival(text: str, start: int, end: int, rng: random.Random) -> int | None:
-    """Where another span of words could start: clear of the quote, or as clear as there is room for."""
+    """Where another span starts: clear of the quote, or as clear as there is room for."""
     length, last = end - start, clauses(text)[-1].end
-    starts = [at for at in range(last - length + 1) if at != start and (not at or text[at - 1].isspace())]
+    starts = [
+        at for at in range(last - length + 1) if at != start and (not at or text[at - 1].isspace())
+    ]
     clear = [at for at in starts if abs(at - start) >= length]
     return rng.choice(clear) if clear else max(starts, key=lambda at: abs(at - start), default=None)
 
@@ -38,7 +40,10 @@ def main() -> None:
                 labels.append(quote["label"])
                 shares.append(len(plain(quote["quote"])) / len(plain(text)))
     left = [result["probabilities"] for result in labelled(cut)]
-    wins = [ours[label] < theirs[label] for label, ours, theirs in zip(labels, left[::2], left[1::2], strict=True)]
+    wins = [
+        ours[label] < theirs[label]
+        for label, ours, theirs in zip(labels, left[::2], left[1::2], strict=True)
+    ]
     print(f"{len(wins)} quotes, on average {fmean(shares):.0%} of their post.")
     print(f"Deleting the quote lowered the probability more in {fmean(wins):.1%}.")
 

@@ -17,14 +17,21 @@ def main() -> None:
     queries = [Query(post["country"], plain(post["text"]), questions) for post in posts]
 
     def scores(batches):
-        return np.concatenate([r.log_odds for batch in batches for r in backend.ask(brief(CODEBOOK), batch)])
+        return np.concatenate(
+            [r.log_odds for batch in batches for r in backend.ask(brief(CODEBOOK), batch)]
+        )
 
     together = scores([query] for query in queries)
     alone = scores([Query(q.author, q.text, (one,))] for q in queries for one in questions)
     mixed = scores([queries[::-1]]).reshape(len(queries), -1)[::-1].ravel()
-    for name, other in (("each question alone", alone), ("all posts in one decode, reversed", mixed)):
+    for name, other in (
+        ("each question alone", alone),
+        ("all posts in one decode, reversed", mixed),
+    ):
         gaps = np.abs(together - other)
-        print(f"{name}: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}, of {len(gaps)} log-odds")
+        print(
+            f"{name}: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}, of {len(gaps)} log-odds"
+        )
 
 
 if __name__ == "__main__":

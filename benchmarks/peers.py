@@ -21,12 +21,24 @@ def tuned_loop(posts: list[dict], path: str, threads: str, which: str) -> None:
     from diplolens.signals.text import plain
 
     codebook, count = Codebook.load(), int(threads)
-    model = llama_cpp.Llama(path, n_ctx=1024, n_threads=count, n_threads_batch=count, n_gpu_layers=-1, flash_attn=True, verbose=False)
-    template = llama_cpp.llama_chat_format.Jinja2ChatFormatter(model.metadata["tokenizer.chat_template"], "", "")
+    model = llama_cpp.Llama(
+        path,
+        n_ctx=1024,
+        n_threads=count,
+        n_threads_batch=count,
+        n_gpu_layers=-1,
+        flash_attn=True,
+        verbose=False,
+    )
+    template = llama_cpp.llama_chat_format.Jinja2ChatFormatter(
+        model.metadata["tokenizer.chat_template"], "", ""
+    )
     system = {"role": "system", "content": f"{brief(codebook).instructions} Answer Yes or No."}
 
     def ask(post: str, question: str) -> None:
-        prompt = template(messages=[system, {"role": "user", "content": f"{post}\n{question}?"}]).prompt
+        prompt = template(
+            messages=[system, {"role": "user", "content": f"{post}\n{question}?"}]
+        ).prompt
         next(model.generate(model.tokenize(prompt.encode(), special=True), temp=0))
 
     ask("Warm up", "Ready")
@@ -42,4 +54,6 @@ def tuned_loop(posts: list[dict], path: str, threads: str, which: str) -> None:
 
 if __name__ == "__main__":
     name, source, *rest = sys.argv[1:]
-    {"embed": embed, "loop": tuned_loop}[name]([*map(json.loads, Path(source).read_bytes().splitlines())], *rest)
+    {"embed": embed, "loop": tuned_loop}[name](
+        [*map(json.loads, Path(source).read_bytes().splitlines())], *rest
+    )

@@ -1,4 +1,4 @@
-"""Models that diplolens has never seen: a weak real one, a simulated strong one, and a slow server."""
+"""Unknown models: a weak real one, a simulated strong one, and a slow server."""
 
 import tempfile
 from pathlib import Path
@@ -25,33 +25,68 @@ def weak(data: Path, work: Path, model: str) -> None:
     labels = labelled(gold, work, model=model, progress=True)
     row(model, f"{sum(entry['asked'] for entry in labels)} questions on {len(gold)} posts")
     for task, figure in headlines(labels, gold).items():
-        row(task, f"fast {fast[task].value:.3f}", f"balanced {figure.value:.3f}", figure - fast[task])
+        row(
+            task,
+            f"fast {fast[task].value:.3f}",
+            f"balanced {figure.value:.3f}",
+            figure - fast[task],
+        )
 
 
 def strong(data: Path, work: Path, _: str) -> None:
-    """The server answers from a second model's reading. It has none for techniques, so uses the gold."""
-    second = {post["id"]: post["narratives"] for post in read(data / "narratives" / "dev-second-reading.jsonl")}
+    """The server takes narratives from a second reading, and techniques from the gold."""
+    second = {
+        post["id"]: post["narratives"]
+        for post in read(data / "narratives" / "dev-second-reading.jsonl")
+    }
     gold = [post for post in dev_posts(data) if post["id"] in second]
-    oracle = Oracle({post["text"]: [*second[post["id"]], *(post.get("techniques") or [])] for post in gold})
+    oracle = Oracle(
+        {post["text"]: [*second[post["id"]], *(post.get("techniques") or [])] for post in gold}
+    )
     scores, asked = {}, {}
     with StandIn(oracle) as server:
         for effort in ("fast", "balanced", "thorough"):
-            labels = labelled(gold, work, effort=effort, model="simulated", base_url=server.url, cache=work)
-            scores[effort], asked[effort] = headlines(labels, gold)["narratives"], sum(e["asked"] for e in labels)
+            labels = labelled(
+                gold, work, effort=effort, model="simulated", base_url=server.url, cache=work
+            )
+            scores[effort], asked[effort] = (
+                headlines(labels, gold)["narratives"],
+                sum(e["asked"] for e in labels),
+            )
             row(effort, scores[effort], f"{asked[effort]} questions")
-    closed = (scores["balanced"].value - scores["fast"].value) / (scores["thorough"].value - scores["fast"].value)
-    print(f"balanced closes {closed:.1%} of the gap with {asked['balanced'] / asked['thorough']:.1%} of the questions")
+    closed = (scores["balanced"].value - scores["fast"].value) / (
+        scores["thorough"].value - scores["fast"].value
+    )
+    share = asked["balanced"] / asked["thorough"]
+    print(f"balanced closes {closed:.1%} of the gap with {share:.1%} of the questions")
 
 
 def slow(data: Path, work: Path, _: str) -> None:
     source = write(work / "in.jsonl", read(data / "unlabelled.jsonl")[:1000])
     for effort, concurrency in (("balanced", 8), ("thorough", 16)):
         with StandIn(latency=LATENCY) as server:
-            options = "--effort", effort, "--model", "slow", "--base-url", server.url, "--concurrency", concurrency
-            whole = timed([*DIPLOLENS, "label", source, "-o", work / f"{effort}.jsonl", *options]).seconds
+            options = (
+                "--effort",
+                effort,
+                "--model",
+                "slow",
+                "--base-url",
+                server.url,
+                "--concurrency",
+                concurrency,
+            )
+            whole = timed(
+                [*DIPLOLENS, "label", source, "-o", work / f"{effort}.jsonl", *options]
+            ).seconds
         ideal = len(server.requests) * LATENCY / concurrency
         busy = server.requests[-1].at + LATENCY - server.requests[0].at
-        row(effort, f"concurrency {concurrency}", f"{len(server.requests)} requests", f"{ideal / busy:.0%} from first request to last", f"{ideal / whole:.0%} whole process")
+        row(
+            effort,
+            f"concurrency {concurrency}",
+            f"{len(server.requests)} requests",
+            f"{ideal / busy:.0%} from first request to last",
+            f"{ideal / whole:.0%} whole process",
+        )
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Time, memory and disk for reading, the graph, the run file and writing, with the models scripted."""
+"""Time, memory and disk for all but the models, which are scripted."""
 
 import csv
 import sys
@@ -20,10 +20,14 @@ def label(source: str) -> None:
     scores = rng.normal(-3, 2.5, (997, 2, outputs))
 
     def read(_, context, clauses):
-        return Reading(scores[hash(clauses[-1].plain) % len(scores)], np.zeros((2, len(clauses), outputs)))
+        return Reading(
+            scores[hash(clauses[-1].plain) % len(scores)], np.zeros((2, len(clauses), outputs))
+        )
 
     with patch.object(Reader, "read", read):
-        summary = diplolens.label(source, Path(source).with_suffix(".jsonl"), settings=diplolens.Settings(effort="fast"))
+        summary = diplolens.label(
+            source, Path(source).with_suffix(".jsonl"), settings=diplolens.Settings(effort="fast")
+        )
     assert summary.worked_out == summary.ok == summary.rows
 
 
@@ -39,10 +43,26 @@ def main() -> None:
             with source.open("w", encoding="utf-8", newline="") as file:
                 writer = csv.writer(file)
                 writer.writerow(["id", "country", "language", "text"])
-                writer.writerows((n, p["country"], "en", f"{p['text']} {n}") for n in range(size) for p in [posts[n % len(posts)]])
-            timing = timed([sys.executable, "-c", f"from benchmarks.scale import label; label({str(source)!r})"])
+                writer.writerows(
+                    (n, p["country"], "en", f"{p['text']} {n}")
+                    for n in range(size)
+                    for p in [posts[n % len(posts)]]
+                )
+            timing = timed(
+                [
+                    sys.executable,
+                    "-c",
+                    f"from benchmarks.scale import label; label({str(source)!r})",
+                ]
+            )
             stored = source.with_suffix(".run").stat().st_size // size
-            row(size, f"{timing.seconds:.0f}", f"{timing.cpu_seconds:.0f}", f"{timing.megabytes:.0f}", stored)
+            row(
+                size,
+                f"{timing.seconds:.0f}",
+                f"{timing.cpu_seconds:.0f}",
+                f"{timing.megabytes:.0f}",
+                stored,
+            )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Each effort beside its peer, on posts that nothing was tuned to. Needs an idle machine.
 
-With a GPU build of llama-cpp-python, both sides use the GPU, and its scores are held against the CPU's.
+With a GPU build of llama-cpp-python, both sides use the GPU, and its scores are held against
+the CPU's.
 """
 
 import sys
@@ -30,7 +31,12 @@ def show(name: str, posts: int, seconds: float, timing: Timing) -> float:
 
 def answers(path: Path) -> dict:
     with Run.open(path) as run:
-        return {(n, s.source): s.log_odds for n, t in enumerate(run.traces()) for step in t.steps[2:-1] for s in step.signals}
+        return {
+            (n, s.source): s.log_odds
+            for n, t in enumerate(run.traces())
+            for step in t.steps[2:-1]
+            for s in step.signals
+        }
 
 
 def main() -> None:
@@ -51,16 +57,24 @@ def main() -> None:
                 theirs = show("sentence-transformers, embedding only", count, peer.seconds, peer)
             else:
                 model = from_hub(DEFAULT_MODEL.removeprefix("hf:"), settings.cache, progress=True)
-                source, which = write(work / "peer.jsonl", posts[: given.loop_posts]), "all" if effort == "thorough" else "first"
+                source, which = (
+                    write(work / "peer.jsonl", posts[: given.loop_posts]),
+                    "all" if effort == "thorough" else "first",
+                )
                 peer = timed([*PEERS, "loop", source, model, settings.threads, which])
-                theirs = show(f"tuned loop, {which} questions, loading left out", given.loop_posts, float(peer.printed), peer)
+                theirs = show(
+                    f"tuned loop, {which} questions, loading left out",
+                    given.loop_posts,
+                    float(peer.printed),
+                    peer,
+                )
             timing = ours(posts[:count], effort, work / f"{effort}.jsonl")
             print(f"{show(effort, count, timing.seconds, timing) / theirs:.2f} times the peer")
         if gpu and "thorough" in given.efforts:
             ours(posts[:10], "thorough", work / "cpu.jsonl", "--gpu-layers", 0)
             on_gpu = answers(work / "thorough.run")
             gaps = np.abs([value - on_gpu[key] for key, value in answers(work / "cpu.run").items()])
-            print(f"GPU against CPU, in log-odds: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}")
+            print(f"GPU against CPU log-odds: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}")
 
 
 if __name__ == "__main__":

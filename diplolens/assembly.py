@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from diplolens import __version__
 from diplolens.agents import probing
 from diplolens.agents.examiner import Examiner, bases, brief
 from diplolens.agents.team import Team
+from diplolens.backends.base import Backend
 from diplolens.backends.dispatch import Budget, Dispatcher
 from diplolens.backends.opening import open_backend
 from diplolens.errors import DiplolensError
@@ -36,50 +37,57 @@ class Assembly:
     shown: dict[str, Any]
 
 
-def model_for(role: Role, settings: Settings) -> Model:
-    own: Model | None = getattr(settings, f"{role}_model")
-    return settings.model if own is None else own
+def distinct_models(settings: Settings) -> list[tuple[Model, list[Role]]]:
+    """Each model, with the roles that share it."""
+    found: list[tuple[Model, list[Role]]] = []
+    for role in ROLES:
+        own: Model | None = getattr(settings, f"{role}_model")
+        model = settings.model if own is None else own
+        if roles := next((roles for other, roles in found if other == model), None):
+            roles.append(role)
+        else:
+            found.append((model, [role]))
+    return found
 
 
 @contextmanager
 def open_models(
-    settings: Settings, codebook: Codebook, recorder: Recorder, budget: Budget
+    settings: Settings,
+    codebook: Codebook,
+    recorder: Recorder,
+    budget: Budget,
+    opener: Callable[[Model, Settings, Recorder], Backend] = open_backend,
 ) -> Iterator[dict[Role, Dispatcher]]:
-    """Roles that name the same model share it."""
     models: dict[Role, Dispatcher] = {}
     with ExitStack() as stack:
-        for role in ROLES if settings.effort != "fast" else ():
-            model = model_for(role, settings)
-            twin = next((other for other in models if model_for(other, settings) == model), None)
-            if twin is None:
-                backend = open_backend(model, settings, recorder)
+        for model, roles in distinct_models(settings) if settings.effort != "fast" else ():
+            backend = opener(model, settings, recorder)
+            if backend is not model:
                 stack.callback(backend.close)
-                models[role] = Dispatcher(backend, brief(codebook), recorder, budget)
-                stack.callback(models[role].close)
-            else:
-                models[role] = models[twin]
-        yield models
+            dispatcher = Dispatcher(backend, brief(codebook), recorder, budget)
+            stack.callback(dispatcher.close, backend_too=backend is not model)
+            models |= dict.fromkeys(roles, dispatcher)
+        yield {role: models[role] for role in ROLES if role in models}
 
 
 @contextmanager
 def assemble(settings: Settings, recorder: Recorder) -> Iterator[Assembly]:
     codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
     budget = Budget(settings.max_cost, recorder.spent())
-    accounts = read_accounts(settings.accounts) if settings.accounts else {}
     with open_models(settings, codebook, recorder, budget) as models:
         examiner = Examiner(codebook, models)
         trust = {
             role: _trust(role, models[role], examiner, codebook, fitted, settings)
             for role in models
         }
-        with form_team(settings, codebook, fitted, examiner, trust, accounts) as team:
+        with form_team(settings, codebook, fitted, examiner, trust) as team:
             key = {
                 "version": __version__,
                 "effort": settings.effort,
                 "codebook": codebook.model_dump_json(),
                 "fitted": fitted.digest,
                 "screener": settings.screener,
-                "accounts": sorted(accounts.items()),
+                "accounts": sorted(team.identifier.accounts.items()),
                 "trust": {role: entry.model_dump_json() for role, entry in trust.items()},
             }
             shown = {
@@ -97,8 +105,8 @@ def form_team(
     fitted: Fitted,
     examiner: Examiner,
     trust: Mapping[Role, Trust],
-    accounts: Mapping[str, str],
 ) -> Iterator[Team]:
+    accounts = read_accounts(settings.accounts) if settings.accounts else {}
     screened = fitted.screened(codebook) if settings.screener else frozenset()
     if settings.effort == "fast" and (
         missing := [m for m in codebook.meanings if m not in screened]

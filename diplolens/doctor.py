@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from diplolens.agents.examiner import brief
-from diplolens.assembly import fitted_trust, model_for
+from diplolens.assembly import distinct_models, fitted_trust
 from diplolens.backends.base import TRIAL, Backend
 from diplolens.backends.opening import open_backend
 from diplolens.errors import DiplolensError, explained
@@ -18,7 +18,6 @@ from diplolens.screening.fitted import Fitted
 from diplolens.settings import Model, Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.maths import sigmoid
-from diplolens.signals.scales import ROLES
 
 _REBUILD = 'CMAKE_ARGS="{}" pip install --force-reinstall --no-cache-dir --no-deps llama-cpp-python'
 
@@ -42,8 +41,7 @@ def diagnose(settings: Settings | None = None) -> list[Finding]:
         )
     except DiplolensError as error:
         findings.append(Finding("screener", str(error), ok=False))
-    models = [model_for(role, settings) for role in ROLES]
-    for model in (model for index, model in enumerate(models) if model not in models[:index]):
+    for model, _ in distinct_models(settings):
         try:
             findings.extend(_check(model, settings, codebook, fitted))
         except DiplolensError as error:

@@ -2,28 +2,28 @@
 
 import random
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from diplolens.agents import probing
-from diplolens.agents.examiner import Examiner, brief
-from diplolens.assembly import fitted_trust, form_team, model_for
+from diplolens.agents.examiner import Examiner
+from diplolens.assembly import fitted_trust, form_team, open_models
 from diplolens.backends.base import Backend, Brief, Query, Reply
 from diplolens.backends.dispatch import Budget, Dispatcher
 from diplolens.backends.opening import open_backend
 from diplolens.errors import explained
 from diplolens.files.record import Layout
-from diplolens.files.rows import read_accounts, read_rows
+from diplolens.files.rows import read_rows
 from diplolens.graph.wiring import judge, wire
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
 from diplolens.screening.fitted import Fitted
-from diplolens.settings import Settings
+from diplolens.settings import Model, Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.post import Post
-from diplolens.signals.scales import ROLES, Role
+from diplolens.signals.scales import Role
 from diplolens.signals.weights import Trust
 
 _SAMPLE = 300
@@ -44,11 +44,15 @@ class Estimate:
 class _Counter(Backend):
     """Takes a model's place, and notes what it would have been asked."""
 
-    def __init__(self, real: Backend) -> None:
-        self.real, self.name, self.replies = real, real.name, list[Reply]()
+    def __init__(self, real: Backend, calls: list[tuple[Backend, Reply]]) -> None:
+        self._real, self._calls, self.name = real, calls, real.name
+
+    @property
+    def identity(self) -> str:
+        return self._real.identity
 
     def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
-        self.replies += [self.real.estimate(brief, query) for query in queries]
+        self._calls += [(self._real, self._real.estimate(brief, query)) for query in queries]
         return [Reply(log_odds=(0.0,) * len(query.questions)) for query in queries]
 
 
@@ -59,48 +63,41 @@ def estimate(
     layout: Layout | None = None,
 ) -> Estimate:
     """Run the agents on a sample. A model with no fitted weights is taken to be a strong one."""
-    settings = settings or Settings()
+    settings, sources = (
+        settings or Settings(),
+        [source] if isinstance(source, str | Path) else source,
+    )
+    calls: list[tuple[Backend, Reply]] = []
     with explained(), writing(None) as database, ExitStack() as stack:
+
+        def counter(model: Model, settings: Settings, recorder: Recorder) -> Backend:
+            real = open_backend(model, settings, recorder, offline=True)
+            return _Counter(real if real is model else stack.enter_context(closing(real)), calls)
+
         recorder = Recorder(database)
-        recorder.take_input(
-            read_rows([source] if isinstance(source, str | Path) else source, layout or Layout())
-        )
+        recorder.take_input(read_rows(sources, layout or Layout()))
         sample, total = _sample(
             post for batch in recorder.pending(0, 1000) for post in batch.values()
         )
         codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
-        counters: dict[int | str, tuple[_Counter, Dispatcher]] = {}
-        models: dict[Role, Dispatcher] = {}
-        trust: dict[Role, Trust] = {}
-        once: list[tuple[Backend, Reply]] = []
-        for role in ROLES if settings.effort != "fast" else ():
-            model = model_for(role, settings)
-            if (key := model if isinstance(model, str) else id(model)) not in counters:
-                counter = _Counter(open_backend(model, settings, recorder, offline=True))
-                counters[key] = counter, Dispatcher(counter, brief(codebook), recorder, Budget())
-                stack.callback(counter.real.close)
-                stack.callback(counters[key][1].close)
-            counter, models[role] = counters[key]
-            known = fitted_trust(counter.real.identity, codebook, fitted)
-            if known.labels.keys() != codebook.meanings.keys():
-                probing.measure(codebook, Examiner(codebook, {role: models[role]}), role)
-                once += [(counter.real, reply) for reply in counter.replies]
-                counter.replies.clear()
-            trust[role] = known.model_copy(
-                update={"labels": probing.assumed(codebook) | known.labels}
-            )
-        accounts: Mapping[str, str] = read_accounts(settings.accounts) if settings.accounts else {}
-        team = stack.enter_context(
-            form_team(settings, codebook, fitted, Examiner(codebook, models), trust, accounts)
-        )
-        started = time.perf_counter()
+        models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
+        examiner = Examiner(codebook, models)
+        trust = {role: _trust(role, models[role], examiner, codebook, fitted) for role in models}
+        team = stack.enter_context(form_team(settings, codebook, fitted, examiner, trust))
+        probes, started = len(calls), time.perf_counter()
         judge(wire(team).compile(), sample)
         scale = total / max(len(sample), 1)
         screening = Estimate(total, 0, 0, 0, 0.0, (time.perf_counter() - started) * scale)
-        each = [
-            (counter.real, reply) for counter, _ in counters.values() for reply in counter.replies
-        ]
-        return _add(_add(screening, once, 1), each, scale)
+        return _add(_add(screening, calls[:probes], 1), calls[probes:], scale)
+
+
+def _trust(
+    role: Role, model: Dispatcher, examiner: Examiner, codebook: Codebook, fitted: Fitted
+) -> Trust:
+    known = fitted_trust(model.backend.identity, codebook, fitted)
+    if known.labels.keys() != codebook.meanings.keys():
+        probing.measure(codebook, examiner, role)  # So that the probes are counted.
+    return known.model_copy(update={"labels": probing.assumed(codebook) | known.labels})
 
 
 def _sample(posts: Iterable[Post]) -> tuple[list[Post], int]:

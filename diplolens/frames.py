@@ -1,7 +1,7 @@
 """Labelling data frames: pandas, Polars or Arrow."""
 
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import narwhals.stable.v2 as narwhals
 import pyarrow
@@ -46,4 +46,4 @@ def label_frame(
         }
     ours = narwhals.from_arrow(table, backend=given.implementation)
     joined = given.rename(renamed).with_columns(*ours.iter_columns())
-    return cast("Frame", joined.select(*FIELDS, *renamed.values()).to_native())
+    return joined.select(*FIELDS, *renamed.values()).to_native()

@@ -3,9 +3,10 @@
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from diplolens.runs.recorder import Recorder
 from diplolens.runs.run import Run, Trace
 from diplolens.runs.summary import Summary
 from diplolens.settings import Settings
-from diplolens.signals.post import Row
+from diplolens.signals.post import Post, Row
 from diplolens.signals.trace import Outcome
 
 File = str | Path
@@ -136,30 +137,33 @@ def _work(
     with ThreadPoolExecutor(3) as pool, assemble(settings, recorder) as assembly:
         shown = {**assembly.shown, "inputs": inputs}
         number = recorder.use_settings(assembly.key, shown, assembly.team.scales.codebook)
-        graph, pace = wire(assembly.team).compile(), _pace(assembly, settings)
-        under_way: deque[tuple[list[int], Future[list[Outcome]]]] = deque()
         total, done = recorder.count_pending(number), 0
-        with tqdm(
-            desc="Labelling",
-            total=total,
-            unit="post",
-            smoothing=0.05,
-            disable=not settings.progress or total < 2,
-        ) as bar:
-
-            def store_oldest() -> int:
-                posts, outcomes = under_way.popleft()
-                recorder.save(number, dict(zip(posts, outcomes.result(), strict=True)))
-                bar.update(len(posts))
-                return len(posts)
-
-            for batch in recorder.pending(number, pace.posts):
-                work = pool.submit(judge, graph, [*batch.values()], to_langsmith=settings.langsmith)
-                under_way.append(([*batch], work))
-                if len(under_way) == pace.batches:
-                    done += store_oldest()
-                if assembly.budget.exhausted:
-                    break
-            while under_way:
-                done += store_oldest()
+        hidden = not settings.progress or total < 2
+        with tqdm(desc="Labelling", total=total, unit="post", smoothing=0, disable=hidden) as bar:
+            for outcomes in _judged(assembly, settings, partial(recorder.pending, number), pool):
+                recorder.save(number, outcomes)
+                bar.update(len(outcomes))
+                done += len(outcomes)
         return done, assembly.budget.exhausted
+
+
+def _judged(
+    assembly: Assembly,
+    settings: Settings,
+    batches: Callable[[int], Iterable[dict[int, Post]]],
+    pool: Executor,
+) -> Iterator[dict[int, Outcome]]:
+    graph, pace = wire(assembly.team).compile(), _pace(assembly, settings)
+
+    def work(batch: dict[int, Post]) -> dict[int, Outcome]:
+        outcomes = judge(graph, [*batch.values()], to_langsmith=settings.langsmith)
+        return dict(zip(batch, outcomes, strict=True))
+
+    under_way: deque[Future[dict[int, Outcome]]] = deque()
+    for batch in batches(pace.posts):
+        under_way.append(pool.submit(work, batch))
+        if len(under_way) == pace.batches:
+            yield under_way.popleft().result()
+        if assembly.budget.exhausted:
+            break
+    yield from (future.result() for future in under_way)

@@ -19,9 +19,8 @@ def test_the_built_in_codebook_has_the_shared_tasks_labels():
 
 
 def test_no_label_is_named_in_code():
-    names = re.compile(
-        rf"""["']({"|".join(x.id for x in (*CODEBOOK.labels, *CODEBOOK.groups, *CODEBOOK.actors))})["']"""
-    )
+    ids = "|".join(x.id for x in (*CODEBOOK.labels, *CODEBOOK.groups, *CODEBOOK.actors))
+    names = re.compile(rf"""["']({ids})["']""")
     assert not [
         path for path in (ROOT / "diplolens").rglob("*.py") if names.search(path.read_text("utf-8"))
     ]

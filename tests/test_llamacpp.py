@@ -199,11 +199,13 @@ def test_a_post_too_long_for_the_context_fails_alone(backend):
     ("template", "ending"),
     [
         (
-            "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no') }}{% endif %}[{{ m.role }}]{{ m.content }}{% endfor %}[go]",
+            "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no') }}"
+            "{% endif %}[{{ m.role }}]{{ m.content }}{% endfor %}[go]",
             "[go]",
         ),
         (
-            "{% for m in messages %}{{ m.content }}{% endfor %}[go]{% if enable_thinking is false %}<think></think>{% endif %}",
+            "{% for m in messages %}{{ m.content }}{% endfor %}[go]"
+            "{% if enable_thinking is false %}<think></think>{% endif %}",
             "[go]<think></think>",
         ),
         (

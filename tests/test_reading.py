@@ -147,7 +147,8 @@ def test_any_bytes_give_rows_or_a_clear_error(data, name, start):
 
 
 def test_one_bad_row_is_skipped_with_its_line_and_reason():
-    table = f'id,text\n1,Fine\n2,"Never closed\n3,Fine too\n4,too,many\n5,\n6,"Fine, again"\n7,{"x" * 100_001}\n'
+    table = 'id,text\n1,Fine\n2,"Never closed\n3,Fine too\n4,too,many\n5,\n'
+    table += f'6,"Fine, again"\n7,{"x" * 100_001}\n'
     reasons = [
         row.skipped and row.skipped.removeprefix("bad.csv, ")
         for row in read(saved("bad.csv", table))

@@ -29,11 +29,11 @@ class ActorIdentifier:
         accounts: Mapping[str, str],
         authors: Callable[[], AuthorModel | None],
     ) -> None:
-        self._codebook, self._accounts, self._authors = codebook, accounts, cache(authors)
+        self._codebook, self.accounts, self._authors = codebook, accounts, cache(authors)
 
     def identify(self, post: Post) -> Identity:
         language = post.language or language_of(post.text)
-        listed = self._accounts.get(handle(post.account or ""))
+        listed = self.accounts.get(handle(post.account or ""))
         if stated := post.country or listed:
             source = "column" if post.country else "accounts"
             actor = self._codebook.actor_named(stated)

@@ -12,6 +12,8 @@ from diplolens.signals.trace import Evidence, Outcome, Step
 from diplolens.signals.weights import CERTAIN
 
 NAME = "evidence"
+_LONGEST_PAIR = 0.75
+"""The share of a post that a quote of two clauses may take."""
 
 
 class EvidenceFinder:
@@ -56,21 +58,32 @@ class EvidenceFinder:
 
     def _quote(self, label: str, case: Case, said: list[dict[str, float | None]]) -> Evidence:
         if label in case.shares:
-            strength = [-self._without(label, case, index) for index in range(len(case.clauses))]
+            first, last = self._densest(label, case)
         else:
             strength = [
-                sum(
-                    -CERTAIN if (z := answers.get(q)) is None else z
-                    for q in self._checklists[label]
-                )
-                for answers in said
+                sum(-CERTAIN if (z := own.get(q)) is None else z for q in self._checklists[label])
+                for own in said
             ] or [0.0]
-        clause = case.clauses[strength.index(max(strength))]
-        return Evidence(label, clause.start, clause.end)
+            first = last = strength.index(max(strength))
+        return Evidence(label, case.clauses[first].start, case.clauses[last].end)
 
-    def _without(self, label: str, case: Case, clause: int) -> float:
-        """About what the screener's probability would be if the clause were deleted."""
-        chance = sigmoid(case.priors[label] - case.shares[label][clause])
+    def _densest(self, label: str, case: Case) -> tuple[int, int]:
+        """The clause, or two neighbours, that add most beyond what their length would."""
+        parts = [label]
         if self._scales.family[label] == "technique" and PROPAGANDA in case.shares:
-            chance *= self._without(PROPAGANDA, case, clause)
-        return chance
+            parts.append(PROPAGANDA)
+        # A change in log-odds moves the log of a probability by (1 - p) times as much.
+        pulls = [sigmoid(-case.priors[part]) for part in parts]
+        added = [
+            sum(pull * share for pull, share in zip(pulls, shares, strict=True))
+            for shares in zip(*(case.shares[part] for part in parts), strict=True)
+        ]
+        lengths = [len(clause.plain) for clause in case.clauses]
+        whole = sum(lengths)
+        density = sum(added) / whole
+        excess = [own - density * length for own, length in zip(added, lengths, strict=True)]
+        spans = {(i, i): value for i, value in enumerate(excess)}
+        for i in range(len(excess) - 1):
+            if lengths[i] + lengths[i + 1] < _LONGEST_PAIR * whole:
+                spans[i, i + 1] = excess[i] + excess[i + 1]
+        return max(spans, key=spans.__getitem__)

@@ -114,7 +114,7 @@ def _ask(
     errors = [answered.error for answered in answers if answered.error]
     if len(errors) > len(probes) / 4 or OVER_BUDGET in errors:
         raise DiplolensError(
-            f"The model could not be calibrated: {len(errors)} of {len(probes)} probe posts failed. "
+            f"The model could not be calibrated: {len(errors)} of {len(probes)} probes failed. "
             f"The first: {errors[0]}"
         )
     return [{q: bounded(z) for q, z in a.log_odds.items() if z is not None} for a in answers]

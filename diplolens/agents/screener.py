@@ -50,7 +50,8 @@ class Screener:
             context(scales.codebook.name_of(identity.actor), post.kind), parts
         )
         log_odds, by_clause = reading.log_odds.T.tolist(), reading.shares.T
-        signals, shares = [], {}
+        signals: list[Signal] = []
+        shares = {}
         for label in labels:
             if label in scales.screened:
                 blend, column = self._blends[label], self._columns[label]

@@ -122,4 +122,4 @@ class Backend(ABC):
         return self.estimate(brief, query)
 
     def close(self) -> None:  # noqa: B027
-        """Free what the model holds. Calls that are under way may be cut short."""
+        """Free what the model holds. A backend that the user passed in is theirs to close."""

@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from diplolens.backends import checklist
-from diplolens.backends.base import TRIAL, Backend, Brief, Price, Query, Reply
+from diplolens.backends.base import TRIAL, Backend, Brief, Price, Query, Reply, inert
 from diplolens.backends.checklist import Completion, UnreadableError
 from diplolens.backends.transport import RequestError, Transport
 from diplolens.errors import DiplolensError
@@ -142,7 +142,7 @@ class ChatBackend(Backend):
             )
             if not repairable:
                 break
-            said = checklist.inert(completion.text[-500:]) or "(nothing)"
+            said = inert(completion.text[-500:]) or "(nothing)"
             messages = [
                 *messages,
                 {"role": "assistant", "content": said},
@@ -157,7 +157,9 @@ class ChatBackend(Backend):
         if completion.refusal or completion.finish == "refusal":
             return replace(reply, error="the model refused to answer"), False
         if self._was_cut(completion, query):
-            error = f"the server cut the prompt to {completion.input_tokens} tokens: give it a larger context"
+            error = (
+                f"the server cut the prompt to {completion.input_tokens} tokens: raise its context"
+            )
             return replace(reply, error=error), False
         try:
             return replace(

@@ -103,9 +103,11 @@ class Dispatcher:
                     answered.error = result.error
         return [found[query] for query in queries]
 
-    def close(self) -> None:
+    def close(self, *, backend_too: bool) -> None:
+        """Closing the backend cuts short the calls under way. Otherwise they are waited for."""
         self._pool.shutdown(wait=False, cancel_futures=True)
-        self.backend.close()
+        if backend_too:
+            self.backend.close()
         self._pool.shutdown()
 
     def _keys(self, query: Query) -> list[bytes]:

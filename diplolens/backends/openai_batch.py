@@ -61,7 +61,7 @@ class BatchBackend(OpenAIBackend):
                     if not self._jobs.job_of(id_)
                 }
             )
-            lines = {}
+            lines: dict[str, Any] = {}
             for job in dict.fromkeys(map(self._jobs.job_of, ids)):
                 lines |= self._collect(str(job))
         except RequestError as error:
@@ -102,7 +102,7 @@ class BatchBackend(OpenAIBackend):
             )
             self._jobs.set_job(part, job.id)
             _log.info(
-                "Sent %d requests as batch %s. It is safe to stop, and to run the same command later.",
+                "Sent %d requests as batch %s. You can stop now, and run the command again later.",
                 len(part),
                 job.id,
             )

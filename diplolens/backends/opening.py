@@ -45,5 +45,6 @@ def _local_file(spec: str, settings: Settings) -> Path | None:
     if settings.base_url or (":" in spec[2:] and not spec.lower().endswith(".gguf")):
         return None
     raise DiplolensError(
-        f"There is no model file at {spec}. A model is a GGUF path, hf:REPO[:FILE] or provider:model."
+        f"There is no model file at {spec}. "
+        "A model is a GGUF path, hf:REPO[:FILE] or provider:model."
     )

@@ -88,8 +88,7 @@ def _openai(
     price = _price(model, "openai", settings, listed=official) or (FREE if local else None)
     if settings.batch_api:
         return BatchBackend(client, name, transport, price=price, jobs=jobs)
-    backend = OpenAIBackend(client, name, transport, concurrency=settings.concurrency, price=price)
-    return backend
+    return OpenAIBackend(client, name, transport, concurrency=settings.concurrency, price=price)
 
 
 def _own_connections() -> dict[str, Any]:

@@ -6,7 +6,7 @@ import re
 import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import langsmith
 
@@ -34,6 +34,14 @@ class RequestError(Exception):
     def __init__(self, message: str, status: int | None, tries: int) -> None:
         super().__init__(message)
         self.status, self.tries = status, tries
+
+
+class _Fault(NamedTuple):
+    status: int | None
+    message: str
+    wait: float | None = None
+    strikes: int = 1
+    """How many of a request's tries it uses up. A timeout is slow, and may be billed."""
 
 
 class Transport:
@@ -69,7 +77,7 @@ class Transport:
         return _KEY.sub("[hidden]", text)
 
     async def _send(self, request: Callable[[], Awaitable[T]], allowed: int) -> tuple[T, int]:
-        tries, faults, started = 0, 0, time.monotonic()
+        tries, strikes, started = 0, 0, time.monotonic()
         while True:
             while (pause := self._resume_at - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
@@ -78,37 +86,39 @@ class Transport:
                 with langsmith.tracing_context(enabled=False):
                     result = await asyncio.wait_for(request(), self._timeout)
             except Exception as error:  # Each provider has its own classes.
-                status, message, wait = self._diagnose(error)
+                fault = self._diagnose(error)
             else:
                 self._failures = 0
                 return result, tries
-            # Raised out here, so that no traceback leads back to an error that may hold the key.
-            if status in _STOPPING or "insufficient_quota" in message:
-                advice = _STOPPING.get(status or 0, _STOPPING[402])
-                raise DiplolensError(f"{self.target} answered {message} {advice}")
-            backoff = random.uniform(0.5, 1) * min(2 ** (tries - 2), 30)
-            if status == 429:
-                if time.monotonic() - started + (wait or 0) > _RATE_LIMIT_PATIENCE:
-                    raise DiplolensError(
-                        f"{self.target} keeps answering {message} Try again later."
-                    )
-                self._resume_at = max(self._resume_at, time.monotonic() + max(wait or backoff, 0.1))
+            # Raised from out here, so that no traceback leads to an error that may hold the key.
+            self._stop_if_hopeless(fault, time.monotonic() - started)
+            wait = fault.wait or random.uniform(0.5, 1) * min(2 ** (tries - 2), 30)
+            if fault.status == 429:
+                self._resume_at = max(self._resume_at, time.monotonic() + wait)
                 continue
-            if status is not None and status < 500 and status not in (408, 409):
-                raise RequestError(message, status, tries)
-            faults += allowed / 2 if message.startswith("no full reply") else 1  # type: ignore[assignment]
-            if faults >= allowed:
+            if fault.status and fault.status < 500 and fault.status not in (408, 409):
+                raise RequestError(fault.message, fault.status, tries)
+            strikes += fault.strikes
+            if strikes >= allowed:
                 self._failures += 1
-                if self._failures >= _GIVE_UP_AFTER:
-                    raise DiplolensError(
-                        f"{self.target} keeps failing: {message} Run the command again to resume."
-                    )
-                raise RequestError(message, status, tries)
-            await asyncio.sleep(min(wait or backoff, 60))
+                raise RequestError(fault.message, fault.status, tries)
+            await asyncio.sleep(min(wait, 60))
 
-    def _diagnose(self, error: Exception) -> tuple[int | None, str, float | None]:
+    def _stop_if_hopeless(self, fault: _Fault, waited: float) -> None:
+        status = 402 if "insufficient_quota" in fault.message else fault.status
+        if status is not None and status in _STOPPING:
+            raise DiplolensError(f"{self.target} answered {fault.message} {_STOPPING[status]}")
+        out_of_patience = status == 429 and waited + (fault.wait or 0) > _RATE_LIMIT_PATIENCE
+        if out_of_patience or self._failures >= _GIVE_UP_AFTER:
+            raise DiplolensError(
+                f"{self.target} keeps failing: {fault.message} Run the command again to resume."
+            )
+
+    def _diagnose(self, error: Exception) -> _Fault:
         if isinstance(error, TimeoutError):
-            return None, f"no full reply within {self._timeout:g} seconds (--timeout).", None
+            return _Fault(
+                None, f"no full reply within {self._timeout:g} seconds (--timeout).", strikes=2
+            )
         code = getattr(error, "status_code", None) or getattr(error, "code", None)
         status = code if isinstance(code, int) else None
         headers = getattr(getattr(error, "response", None), "headers", None) or {}
@@ -116,4 +126,4 @@ class Transport:
         message = self.scrubbed(str(error) or type(error).__name__)[:600].rstrip(".")
         message = re.sub(r"^Error code: \d+ - ", "", message)
         wait = float(after) if re.fullmatch(r"\d+(\.\d+)?", after) else None
-        return status, f"{status}: {message}." if status else f"{message}.", wait
+        return _Fault(status, f"{status}: {message}." if status else f"{message}.", wait)

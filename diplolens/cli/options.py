@@ -31,7 +31,8 @@ _labels, _model, _local, _remote, _input = map(
 Format = Annotated[
     str | None,
     Option(
-        help="jsonl, json, csv, tsv, xlsx, parquet, task1, task2, or pyevall-1a, -1b or -1c. By default, the output's ending."
+        help="jsonl, json, csv, tsv, xlsx, parquet, task1, task2, or pyevall-1a, -1b or -1c. "
+        "By default, the output's ending."
     ),
 ]
 Overwrite = Annotated[
@@ -44,7 +45,7 @@ def settings(
     effort: Annotated[
         Literal["fast", "balanced", "thorough"] | None,
         _labels(
-            "Ask the LLM nothing, only what could change a label (balanced, the default), or everything."
+            "Ask the LLM nothing, only what could change a label (the default), or everything."
         ),
     ] = None,
     codebook: Annotated[Path | None, _labels("Your own codebook, in YAML.")] = None,

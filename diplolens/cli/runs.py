@@ -69,7 +69,8 @@ def show_summary(summary: Summary, output: Path | None) -> None:
     if s.ok:
         commonest = ", ".join(f"{label} {count:,}" for label, count in s.labels.most_common(6))
         say(
-            f"Propaganda: {s.propaganda:,} ({s.propaganda / s.ok:.0%}). Commonest labels: {commonest or 'none'}."
+            f"Propaganda: {s.propaganda:,} ({s.propaganda / s.ok:.0%}). "
+            f"Commonest labels: {commonest or 'none'}."
         )
     if s.unknown_countries:
         names = ", ".join(
@@ -79,10 +80,12 @@ def show_summary(summary: Summary, output: Path | None) -> None:
     if s.unmeasured_language:
         say(f"Rows in a language on which accuracy was not measured: {s.unmeasured_language:,}.")
     say(
-        f"Worked on {s.worked_out:,} distinct posts in {_duration(s.seconds)}. The labels rest on {s.asked:,} LLM questions."
+        f"Worked on {s.worked_out:,} distinct posts in {_duration(s.seconds)}. "
+        f"The labels rest on {s.asked:,} LLM questions."
     )
     if usage.requests:
-        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached), {usage.output_tokens:,} out"
+        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached)"
+        tokens += f", {usage.output_tokens:,} out"
         say(f"Model use: {usage.requests:,} requests, {tokens}, {_money(usage.cost)}.")
     say(f"{f'Labels: {output}. ' if output else ''}Run file: {s.run}.")
     if s.over_budget:

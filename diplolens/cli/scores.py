@@ -19,8 +19,8 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         return
     e, out = evaluation, console()
     out.print(
-        f"{e.posts:,} gold posts: {e.failed:,} failed and {e.missing:,} missing, which count as wrong. "
-        f"{e.not_in_gold:,} labelled posts are not in the gold."
+        f"{e.posts:,} gold posts: {e.failed:,} failed and {e.missing:,} missing, "
+        f"which count as wrong. {e.not_in_gold:,} labelled posts are not in the gold."
     )
     overall = _table("Task", "Posts", "Metric", "Score", "95% interval", "Most frequent class")
     for task, found in e.overall.items():

@@ -24,7 +24,8 @@ class Output:
         name = (self.format or self.path.suffix[1:]).lower().replace("ndjson", "jsonl")
         if name not in WRITERS:
             raise DiplolensError(
-                f"{name or self.path.name!r} names no output format. Choose from {', '.join(WRITERS)}."
+                f"{name or self.path.name!r} names no output format. "
+                f"Choose from {', '.join(WRITERS)}."
             )
         return name
 
@@ -55,7 +56,7 @@ class Output:
             with partial.open("wb") as file:
                 WRITERS[self._format](run, file)
             self.check_ownership(run)
-            # Noted first: a kill after the rename must not leave a file that looks like a stranger's.
+            # Noted first, or a kill after the rename would leave what looks like a stranger's file.
             run.note_output(_digest(partial))
 
 

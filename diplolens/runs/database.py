@@ -68,7 +68,8 @@ def _version(database: sqlite3.Connection, path: Path | None) -> int:
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT:
         raise DiplolensError(
-            f"{path} has format {version}, and this diplolens reads up to {FORMAT}. Upgrade diplolens."
+            f"{path} has format {version}, and this diplolens reads up to {FORMAT}. "
+            "Upgrade diplolens."
         )
     return version
 

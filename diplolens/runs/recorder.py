@@ -49,7 +49,7 @@ class Recorder:
         return self._names[name]
 
     def take_input(self, rows: Iterable[Row]) -> None:
-        """Replace the rows. Verdicts belong to posts, so they hold whatever the rows' order or ids."""
+        """Replace the rows. Verdicts belong to posts, so they outlast a change of order or ids."""
         rows = iter(rows)
         with self._transaction() as database:
             database.execute("DELETE FROM rows")
@@ -72,7 +72,8 @@ class Recorder:
                     names: self._text(to_json(names)) for names in {tuple(r.others) for r in chunk}
                 }
                 database.executemany(
-                    "INSERT INTO rows SELECT NULL, ?, id, ?, ?, ?, ?, ?, ? FROM posts WHERE digest = ?",
+                    "INSERT INTO rows SELECT NULL, ?, id, ?, ?, ?, ?, ?, ? "
+                    "FROM posts WHERE digest = ?",
                     [
                         (
                             r.id,

@@ -197,7 +197,8 @@ class Run:
 
     def unknown_countries(self) -> Counter[str]:
         """The names in the input's actor column that are none of the codebook's actors."""
-        query = "SELECT country, count(*) FROM rows JOIN posts p ON p.id = post WHERE country NOT NULL GROUP BY 1"
+        query = """SELECT country, count(*) FROM rows JOIN posts p ON p.id = post
+            WHERE country NOT NULL GROUP BY 1"""
         named = self.codebook.actor_named
         return Counter({name: n for name, n in self._database.execute(query) if not named(name)})
 

@@ -13,7 +13,9 @@ from diplolens.signals.post import handle
 from diplolens.signals.text import plain
 
 TEXTS, HANDLES = "texts.npz", "handles.npz"
-_HANDLE_WEIGHT = 1.0
+_HANDLE_WEIGHT = 1.5
+_OTHER_BY_TEXT, _OTHER_BY_HANDLE = -1.0, -0.75
+"""Other countries are learned from swapped posts, which overstate how common they are."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,9 @@ class AuthorModel:
 
     def probabilities(self, text: str, account: str | None) -> dict[str | None, float]:
         scores = -np.logaddexp(0, -self.texts.log_odds(plain(text)))
+        scores[-1] += _OTHER_BY_TEXT
         if account:
+            scores[-1] += _OTHER_BY_HANDLE
             scores -= _HANDLE_WEIGHT * np.logaddexp(
                 0, -self.handles.log_odds(folded(handle(account)))
             )

@@ -10,6 +10,9 @@ from diplolens.screening.tokens import Window
 from diplolens.signals.maths import Floats
 from diplolens.signals.text import Clause
 
+_SPILL = 2.0
+"""Attention spreads a clause's meaning over the other tokens, so its own show only a part."""
+
 
 class Reading(NamedTuple):
     log_odds: Floats
@@ -47,7 +50,8 @@ class Reader:
         mean = scores.mean(0)
         member = _membership(np.array(window.starts), ends)
         left = len(scores) - member.sum(1, keepdims=True)
-        return mean, member @ (scores[window.body] - mean) / left
+        shares: Floats = _SPILL * member @ (scores[window.body] - mean) / left
+        return mean, shares
 
     def _count(self, text: str, ends: Ints) -> tuple[Floats, Floats]:
         grams = Grams.of(text)

@@ -41,7 +41,4 @@ class WindowTokenizer:
         ids, starts = encoding.ids, [max(start, end - 1) for start, end in encoding.offsets]
         count = max(1, -(-len(ids) // WINDOW_TOKENS))
         cuts = [len(ids) * part // count for part in range(count + 1)]
-        return [
-            Window([*opening, *ids[a:b], closing], starts[a:b])
-            for a, b in pairwise(cuts)
-        ]
+        return [Window([*opening, *ids[a:b], closing], starts[a:b]) for a, b in pairwise(cuts)]

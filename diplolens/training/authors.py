@@ -15,7 +15,9 @@ from diplolens.training.strangers import Strangers
 
 _FEWEST_POSTS = 10
 _STRANGER_POSTS_EVERY = 2
-_STRANGERS_A_HANDLE = 6
+_STRANGERS_A_HANDLE = 10
+_NOBODIES_A_HANDLE = 10
+_ANYONE = "?"
 
 
 def fit_authors(examples: Sequence[Example], codebook: Codebook, seed: int) -> AuthorModel | None:
@@ -42,21 +44,28 @@ def fit_authors(examples: Sequence[Example], codebook: Codebook, seed: int) -> A
             if e.post.account and e.actor and e.actor in texts
         }
     )
-    personal = [name for name, actor in accounts if not strangers.stem(name, actor)]
+    stems = {name: strangers.stem(name, actor) for name, actor in accounts}
     # Twice, so that even the n-grams that only one account has are kept, and it is remembered.
     handles: list[tuple[str, str | None]] = [*accounts, *accounts]
-    for name, actor in accounts:
-        copies = 1 if name in personal else _STRANGERS_A_HANDLE
-        handles += [(strangers.handle(name, actor, personal), None) for _ in range(copies)]
+    personal = [name for name, stem in stems.items() if name and not stem]
+    for name, stem in stems.items():
+        if stem:
+            handles += [(strangers.handle(name, stem), None) for _ in range(_STRANGERS_A_HANDLE)]
+    if personal:
+        handles += [
+            (strangers.nobody(personal), _ANYONE) for _ in range(_NOBODIES_A_HANDLE * len(stems))
+        ]
     actors: list[str | None] = [*texts]
-    return AuthorModel(_classifier(posts, actors, 30), _classifier(handles, actors, 100), actors)
+    return AuthorModel(_classifier(posts, actors, 30), _classifier(handles, actors, 30), actors)
 
 
 def _classifier(
     rows: Sequence[tuple[str, str | None]], actors: Sequence[str | None], looseness: float
 ) -> NgramModel:
     classes = [*actors, None]
-    targets = np.array([[actor == name for name in classes] for _, actor in rows], float)
-    return fit_ngrams(
-        [text for text, _ in rows], targets.reshape(len(rows), len(classes)), looseness
-    )
+    targets = [
+        [1 / len(classes) if actor == _ANYONE else actor == name for name in classes]
+        for _, actor in rows
+    ]
+    shaped = np.array(targets, float).reshape(len(rows), len(classes))
+    return fit_ngrams([text for text, _ in rows], shaped, looseness)

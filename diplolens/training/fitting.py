@@ -61,7 +61,7 @@ def fit(
         done = _already_fitted(folder, recipe.digest(examples, codebook), overwrite)
         work = folder / _WORK
         work.mkdir(parents=True, exist_ok=True)
-        # Holding the run file keeps a second `fit` out, and a wrong model fails before the training.
+        # The models are opened first, so that a wrong name fails before the training.
         with writing(Path(run) if run else work / "answers.run") as database:
             recorder = Recorder(database)
             with open_models(

@@ -10,6 +10,7 @@ from diplolens.screening.ngrams import BUCKETS, Grams, NgramModel
 from diplolens.signals.maths import Floats, logit
 
 _FEWEST_TEXTS = 2
+_PRIOR_TEXTS = 8
 
 
 def fit_ngrams(texts: Sequence[str], targets: Floats, looseness: float) -> NgramModel:
@@ -23,16 +24,30 @@ def fit_ngrams(texts: Sequence[str], targets: Floats, looseness: float) -> Ngram
         if not len(yes) or not len(no):
             biases[output] = logit((len(yes) + 0.5) / (len(yes) + len(no) + 1))
             continue
+        telling = _telling(features[yes], column[yes], features[no], 1 - column[no])
         model = LogisticRegression(
-            C=looseness, solver="liblinear", dual=True, tol=0.02, random_state=0
+            C=looseness, solver="liblinear", dual=True, tol=0.05, random_state=0
         )
+        rows = features[np.r_[yes, no]]
+        rows.data *= telling[rows.indices]
         model.fit(
-            features[np.r_[yes, no]],
+            rows,
             np.r_[np.ones(len(yes)), np.zeros(len(no))],
             sample_weight=np.r_[column[yes], 1 - column[no]],
         )
-        weights[:, output], biases[output] = model.coef_[0], model.intercept_[0]
+        weights[:, output], biases[output] = model.coef_[0] * telling, model.intercept_[0]
     return NgramModel.quantised(rarity, weights, biases)
+
+
+def _telling(yes: sparse.csr_matrix, yeses: Floats, no: sparse.csr_matrix, noes: Floats) -> Floats:
+    """How lopsided each n-gram is between the sides. Scaling by it lets key words count more."""
+    total = yeses.sum() + noes.sum()
+    rates = [
+        (rows.sign().T @ weights) / weights.sum() + _PRIOR_TEXTS / total
+        for rows, weights in ((yes, yeses), (no, noes))
+    ]
+    scale: Floats = np.sqrt(np.abs(np.log(rates[0] / rates[1])))
+    return scale
 
 
 def _features(texts: Sequence[str]) -> tuple[Floats, sparse.csr_matrix]:
@@ -40,7 +55,8 @@ def _features(texts: Sequence[str]) -> tuple[Floats, sparse.csr_matrix]:
     for text in texts:
         frequency[Grams.of(text).buckets] += 1
     rarity = (1 + np.log((1 + len(texts)) / (1 + frequency))) * (frequency >= _FEWEST_TEXTS)
-    buckets, values = [np.zeros(0, np.int32)], [np.zeros(0)]
+    buckets = [np.zeros(0, np.int32)]
+    values: list[Floats] = [np.zeros(0)]
     for grams in map(Grams.of, texts):
         buckets.append(grams.buckets.astype(np.int32))
         values.append(grams.values(rarity))
@@ -56,7 +72,7 @@ def logistic(
     spread: Floats,
     centre: Floats | float = 0,
 ) -> Floats:
-    """Logistic regression in which each weight has a normal prior: `centre` give or take `spread`."""
+    """Logistic regression with a normal prior on each weight: `centre`, give or take `spread`."""
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = features @ weights + offset

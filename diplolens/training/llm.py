@@ -38,9 +38,7 @@ def fit_trust(
     basis, family, rates = bases(codebook), families(codebook), _base_rates(train, codebook)
     silent = LabelTrust(basis="", method="assumed", beside_screener=Rule(), alone=Rule())
     untrusted = Trust(model=model, labels=dict.fromkeys(basis, silent))
-    with form_team(
-        settings, codebook, fitted, examiner, dict.fromkeys(ROLES, untrusted), {}
-    ) as team:
+    with form_team(settings, codebook, fitted, examiner, dict.fromkeys(ROLES, untrusted)) as team:
         samples = list(_ask(team, held_out, settings.progress))
     unaided = [
         sample._replace(priors={label: rates[label] for label in sample.priors})
@@ -73,9 +71,7 @@ def fit_trust(
 
     # Which signals conflict depends on their weights, so the rulings come second.
     listening = trust_with(Rule(terms={RULING: Term(weight=0, centre=0)}))
-    with form_team(
-        settings, codebook, fitted, examiner, dict.fromkeys(ROLES, listening), {}
-    ) as team:
+    with form_team(settings, codebook, fitted, examiner, dict.fromkeys(ROLES, listening)) as team:
         return trust_with(fit_ruling(list(_rulings(team, held_out, settings.progress))))
 
 

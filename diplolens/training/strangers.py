@@ -15,6 +15,7 @@ from diplolens.signals.codebook import Actor, folded
 
 _WORD = re.compile(r"@?\w+")
 _NOT_COUNTRIES = ("EZ", "QO", "UN", "XA", "XB", "ZZ")
+_OFFICES = ("amb", "ambassador", "emb", "embassy", "embajada", "embajador", "consul", "mfa", "gov")
 _TELLTALE_SHARE, _TELLTALE_COUNT = 0.8, 3
 
 
@@ -84,17 +85,23 @@ class Strangers:
         )
         return " ".join(swapped.split()) if count else None
 
-    def handle(self, handle: str, actor: str, personal: Sequence[str]) -> str:
+    def nobody(self, personal: Sequence[str]) -> str:
+        """A handle like a person's or an office's, which says nothing about a country."""
+        rng = self._rng
+        parts = [name[rng.randrange(len(name)) :][:3] for name in rng.choices(personal, k=3)]
+        parts.insert(rng.choice([0, 3]), rng.choice(_OFFICES) if rng.random() < 0.5 else "")
+        return "".join(parts)
+
+    def handle(self, handle: str, stem: re.Match[str]) -> str:
         """An embassy's handle gets another country, and at times one of the actors as its host."""
-        rng, stem = self._rng, self.stem(handle, actor)
-        if stem is None:
-            other = rng.choice(personal)
-            return handle[: len(handle) // 2] + other[len(other) // 2 :]
+        rng = self._rng
         country = self._country(rng.choice(["en", "es"]))
         name = folded(country.name)
         name = (
             name if rng.random() < 0.75 else rng.choice([name[:3], name[:4], country.code.lower()])
         )
+        if rng.random() < 0.3:
+            return "".join(rng.sample([name, rng.choice(_OFFICES)], 2))
         rest = handle[stem.end() :]
         if (joint := re.match(r"(in|en|emb(assy)?)(?=\w{3})", rest)) and rng.random() < 0.3:
             host = rng.choice(list(self._actors.values()))

@@ -35,7 +35,7 @@ class _Feature(NamedTuple):
 
 
 def fit_rules(samples: Sequence[Sample], codebook: Codebook, *, alone: bool) -> dict[str, Rule]:
-    """Alone, a label also hears its siblings' questions, which show a post's general pull to yes."""
+    """Alone, a label also hears its siblings' questions, which show a post's pull to yes."""
     family, questions, rules = families(codebook), checklists(codebook), {}
     for name in dict.fromkeys(family.values()):
         labels = [label for label in family if family[label] == name]
@@ -95,7 +95,7 @@ def _weights(
                 values[row, column] = feature.term.weight * feature.term.surprise(
                     z, sample.priors[label]
                 )
-    # A feature's weight is its share of the family's weight for own or for other questions, plus its own.
+    # The family has one weight for own questions and one for others. Each feature may add to it.
     own = np.array([feature.own for feature in features])
     shares = np.array(
         [1 / sum((g.label, g.own) == (f.label, f.own) for g in features) for f in features]
