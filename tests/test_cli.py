@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import diplolens
 from diplolens import DiplolensError, Settings
 from diplolens.cli import traces
 from tests.conftest import EXAMPLES, POSTS, ROOT, cli, read_jsonl, write_jsonl
@@ -74,6 +75,15 @@ def test_explain_shows_each_agents_signals():
     }
 
 
+def test_trace_shows_a_stored_post():
+    diplolens.label(EXAMPLES, run="posts.run", settings=Settings(effort="fast"))
+    assert (
+        json.loads(cli("trace", "posts.run", POSTS[1]["id"], "--json").stdout)["text"]
+        == POSTS[1]["text"]
+    )
+    assert "no post with the id 99" in cli("trace", "posts.run", 99).stderr
+
+
 def test_a_post_is_inert_in_the_terminal(capsys):
     text = "[red]x[/red] [/INST] :smile: \x1b]0;title\x07 \x9b2J"
     traces.console().print(
@@ -92,7 +102,7 @@ def test_flags_beat_variables_which_beat_the_file(monkeypatch):
     settings = Settings(threads=7)
     assert (settings.effort, settings.concurrency, settings.threads, settings.model) == (
         "fast",
-        2 + 3,
+        5,
         7,
         "openai:4",
     )
@@ -106,6 +116,12 @@ def test_a_wrong_setting_is_named(content, cause):
     Path("diplolens.toml").write_text(content)
     with pytest.raises(DiplolensError, match=cause):
         Settings()
+
+
+def test_the_python_in_the_docs_runs(capsys):
+    Path("examples").symlink_to(ROOT / "examples")
+    exec((ROOT / "docs" / "python.md").read_text("utf-8").split("```python")[1].split("```")[0])
+    assert capsys.readouterr().out.startswith("20 0 0\n")
 
 
 def test_the_example_of_plugging_in_a_model_runs(small_model):

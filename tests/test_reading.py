@@ -60,6 +60,7 @@ FORMS = {
     "gaps.csv": delimited([TABLE[0], [], TABLE[1], ["", "", ""], *TABLE[2:], [], []]),
     "joined.csv": delimited([*TABLE[:2], TABLE[0], *TABLE[2:]]),
     "spaced.csv": delimited([[" ID", "PAIS ", " TEXTO "], *TABLE[1:]]),
+    "typed.csv": "\n".join(", ".join(delimited([[cell]]).strip() for cell in row) for row in TABLE),
     "posts.csv.gz": gzip.compress(delimited().encode()),
     "posts.jsonl": JSONL,
     "bom.jsonl": JSONL.encode("utf-8-sig"),
@@ -222,6 +223,11 @@ def test_options_override_the_columns_and_the_encoding():
     )
     assert essentials(rows) == [("k", None, "Привет")]
     assert rows[0].others == {"text": "no", "country": "China"}
+
+
+def test_accents_that_come_after_the_sampled_start_are_read_as_utf8(monkeypatch):
+    monkeypatch.setattr(lines, "_SAMPLE_BYTES", 20)
+    assert read(saved("late.csv", "text\n" + "plain\n" * 9 + "año"))[-1].post.text == "año"
 
 
 def test_rows_without_ids_are_numbered_across_files():

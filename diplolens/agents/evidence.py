@@ -14,6 +14,7 @@ from diplolens.signals.weights import CERTAIN
 NAME = "evidence"
 _LONGEST_PAIR = 0.75
 """The share of a post that a quote of two clauses may take."""
+_WEAKEST_PARTNER = 0.3
 
 
 class EvidenceFinder:
@@ -84,6 +85,8 @@ class EvidenceFinder:
         excess = [own - density * length for own, length in zip(added, lengths, strict=True)]
         spans = {(i, i): value for i, value in enumerate(excess)}
         for i in range(len(excess) - 1):
-            if lengths[i] + lengths[i + 1] < _LONGEST_PAIR * whole:
-                spans[i, i + 1] = excess[i] + excess[i + 1]
+            weaker, stronger = sorted(excess[i : i + 2])
+            short = lengths[i] + lengths[i + 1] < _LONGEST_PAIR * whole
+            if short and weaker > _WEAKEST_PARTNER * stronger:
+                spans[i, i + 1] = weaker + stronger
         return max(spans, key=spans.__getitem__)

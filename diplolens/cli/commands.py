@@ -1,8 +1,10 @@
 """The commands. Data goes to standard output, and everything else to standard error."""
 
+import io
 import logging
 import signal
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -102,9 +104,29 @@ def explain(
     """Label one text, and show each agent's signals."""
     from diplolens.cli import traces
 
+    logging.getLogger("diplolens.files").setLevel(logging.WARNING)
     trace = diplolens.explain(text, actor=actor, account=account, settings=settings)
     traces.show(trace, as_json=as_json)
     raise typer.Exit(0 if trace.result["status"] == "ok" else ERROR)
+
+
+@app.command()
+def trace(
+    run: Annotated[Path, Argument(help="A run file.")],
+    id: Annotated[str | None, Argument(help="A post's id. By default, every post.")] = None,
+    as_json: Annotated[
+        bool, Option("--json", help="Print JSON, a line for each post, with the model calls.")
+    ] = False,
+) -> None:
+    """Show each agent's step for a post that was labelled."""
+    from diplolens.cli import traces
+
+    with diplolens.Run.open(run) as stored:
+        found = stored.traces(id)
+        if (first := next(found, None)) is None:
+            raise DiplolensError(f"{run} has no post with the id {id}.")
+        for each in chain([first], found):
+            traces.show(each, as_json=as_json)
 
 
 @app.command()
@@ -167,8 +189,6 @@ def fit(
 
     With --effort balanced or thorough, it also learns how far to trust the LLM.
     """
-    if "effort" not in settings.model_fields_set:
-        settings = settings.model_copy(update={"effort": "fast"})
     recipe = diplolens.Recipe(encoder or diplolens.Recipe.encoder, epochs, seed)
     diplolens.fit(
         labelled,
@@ -197,6 +217,8 @@ def main() -> None:
     logger = logging.getLogger("diplolens")
     logger.addHandler(Messages())
     logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with explained():

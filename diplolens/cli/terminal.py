@@ -20,7 +20,7 @@ def print_json(value: object) -> None:
     import dataclasses
     import json
 
-    print(json.dumps(value, indent=1, default=dataclasses.asdict))
+    print(json.dumps(value, default=dataclasses.asdict))
 
 
 class Messages(logging.Handler):

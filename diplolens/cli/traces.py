@@ -56,3 +56,4 @@ def show(trace: Trace, *, as_json: bool) -> None:
             )
         if step.signals:
             console().print(table)
+    console().print()

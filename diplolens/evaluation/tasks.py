@@ -48,7 +48,11 @@ def scorable(task: str, pairs: Sequence[Pair]) -> list[Pair]:
     known = [pair for pair in pairs if classes(task, pair.gold) is not None]
     if task in ("1B", "1C"):
         known = [pair for pair in known if pair.gold.all_levels]
-        if any(p.gold.propaganda for p in pairs) and not any(p.gold.propaganda for p in known):
+        only_1a = any(p.gold.propaganda for p in pairs) and not any(
+            p.gold.propaganda for p in known
+        )
+        only_1b = any(p.gold.groups and p.gold.techniques is None for p in pairs)
+        if only_1a or (only_1b and task == "1C"):
             return []
     return known
 

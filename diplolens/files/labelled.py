@@ -99,6 +99,8 @@ class LabelReader:
         propaganda = as_flag(given["propaganda"])
         if propaganda is None and given["propaganda"] not in (None, ""):
             raise ValueError(f"propaganda is {given['propaganda']!r}, not true or false")
+        if given["propaganda"] == "" and not techniques and not groups:
+            groups = techniques = None
         if propaganda is False and (techniques or groups):
             raise ValueError("it has a technique, but propaganda is false")
         if propaganda and not techniques and not groups:

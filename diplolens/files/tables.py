@@ -38,7 +38,8 @@ def delimited(lines: Iterator[Line], layout: Layout) -> Iterator[Record]:
         found[delimiter] = familiar(rows[at], layout), -at, len(rows[at])
     delimiter = max(found, key=found.__getitem__)
     _, above, width = found[delimiter]
-    body = _split(chain(top[-above:], lines), delimiter if width > 1 else _NO_DELIMITER)
+    spaced = f"{delimiter} " in top[-above].text
+    body = _split(chain(top[-above:], lines), delimiter if width > 1 else _NO_DELIMITER, spaced)
     return _records(body, "line")
 
 
@@ -79,7 +80,7 @@ def _header(rows: Sequence[Sequence[str]], layout: Layout) -> int:
     return best if scores[best] else widths.index(max(widths))
 
 
-def _split(lines: Iterator[Line], delimiter: str) -> Iterator[_Cells]:
+def _split(lines: Iterator[Line], delimiter: str, spaced: bool) -> Iterator[_Cells]:
     """A broken quotation costs its own line, and not the lines that it would swallow."""
     again: deque[Line] = deque()
     taken: list[Line] = []
@@ -92,7 +93,7 @@ def _split(lines: Iterator[Line], delimiter: str) -> Iterator[_Cells]:
     while True:
         try:
             for values in csv.reader(
-                feed(), delimiter=delimiter, strict=True, skipinitialspace=True
+                feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced
             ):
                 yield _Cells(
                     taken[0].number, values, next((t.error for t in taken if t.error), None)

@@ -2,11 +2,11 @@
 
 import csv
 import io
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import IO, Any
-from xml.sax.saxutils import escape
 
 import orjson
 
@@ -15,6 +15,7 @@ from diplolens.files import official
 from diplolens.files.formulas import guarded
 from diplolens.runs.run import FIELDS, Result, Run
 
+_log = logging.getLogger(__name__)
 _LISTS = ("groups", "techniques", "narratives", "leaning")
 _XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
@@ -34,6 +35,8 @@ def _json_list(items: Iterable[Any], file: IO[bytes]) -> None:
 def _official(entry: Callable[..., Any], run: Run, file: IO[bytes]) -> None:
     """These formats cannot say that a post failed, so such a post is absent and not negative."""
     _json_list((entry(r, run.codebook) for r in run.results() if r["status"] == "ok"), file)
+    if absent := sum(status != "ok" for _, status, _, _ in run.statuses()):
+        _log.warning("Rows left out of the official file, as they have no labels: %d.", absent)
 
 
 def _flat(run: Run) -> Iterator[list[Any]]:
@@ -78,7 +81,7 @@ def _xlsx(run: Run, file: IO[bytes]) -> None:
         for column, cell in enumerate(row):
             # A spreadsheet keeps only 15 digits of a number.
             if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
-                sheet.write_string(number, column, _literal(str(cell)))
+                sheet.write_string(number, column, str(cell))
             elif cell is not None:
                 sheet.write(number, column, cell)
     try:
@@ -87,12 +90,6 @@ def _xlsx(run: Run, file: IO[bytes]) -> None:
         raise error.args[0] from None
     if refusal:
         raise DiplolensError(refusal)
-
-
-def _literal(cell: str) -> str:
-    """XlsxWriter takes `<r>...</r>` for its own markup and writes it unescaped."""
-    is_markup = cell.startswith("<r>") and cell.endswith("</r>")
-    return f"<r><t>{escape(cell)}</t></r>" if is_markup else cell
 
 
 def _parquet(run: Run, file: IO[bytes]) -> None:

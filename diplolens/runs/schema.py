@@ -46,7 +46,7 @@ CREATE TABLE calls (
 CREATE TABLE answers (
     key BLOB PRIMARY KEY, call INTEGER NOT NULL REFERENCES calls, log_odds REAL
 ) WITHOUT ROWID;
--- Requests that were handed to a provider's batch service and not yet collected.
+-- Requests that were handed to a provider's batch service, so that none is paid for twice.
 CREATE TABLE jobs (request TEXT PRIMARY KEY, job TEXT NOT NULL) WITHOUT ROWID;
 -- Digests of the files that this run wrote, and may therefore replace.
 CREATE TABLE outputs (digest BLOB PRIMARY KEY) WITHOUT ROWID;

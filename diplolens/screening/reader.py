@@ -47,21 +47,21 @@ class Reader:
 
     def _encode(self, window: Window, ends: Ints) -> tuple[Floats, Floats]:
         scores = self._encoder.token_scores(window.ids)
-        mean = scores.mean(0)
-        member = _membership(np.array(window.starts), ends)
-        left = len(scores) - member.sum(1, keepdims=True)
-        shares: Floats = _SPILL * member @ (scores[window.body] - mean) / left
-        return mean, shares
+        mean, starts = scores.mean(0), np.array(window.starts, np.int64)
+        left = len(scores) - _by_clause(np.ones((len(starts), 1), np.float32), starts, ends)
+        return mean, _by_clause(_SPILL * (scores[window.body] - mean), starts, ends) / left
 
     def _count(self, text: str, ends: Ints) -> tuple[Floats, Floats]:
         grams = Grams.of(text)
         terms = self._ngrams.terms(grams)
         each = (terms / grams.counts[:, None].astype(np.float32))[grams.occurrences]
-        return terms.sum(0) + self._ngrams.biases, _membership(grams.positions, ends) @ each
+        return terms.sum(0) + self._ngrams.biases, _by_clause(each, grams.positions, ends)
 
 
-def _membership(positions: Ints, ends: Ints) -> Floats:
-    """Clause by position: one where the position lies in the clause."""
-    member = np.zeros((len(ends), len(positions)), np.float32)
-    member[np.searchsorted(ends[:-1], positions, side="right"), np.arange(len(positions))] = 1
-    return member
+def _by_clause(values: Floats, positions: Ints, ends: Ints) -> Floats:
+    """Add up the rows whose positions lie in each clause."""
+    totals = np.zeros((len(ends), values.shape[1]), np.float32)
+    clause = np.searchsorted(ends[:-1], positions, side="right")
+    for index in np.unique(clause):
+        totals[index] = values[clause == index].sum(0)
+    return totals

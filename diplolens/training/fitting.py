@@ -44,11 +44,13 @@ def fit(
     run: str | Path | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Train the screener and, unless the effort is `fast`, weigh the LLM's signals beside it.
+    """Train the screener and, if an effort above `fast` is set, weigh the LLM's signals.
 
     Calling it again goes on from where it stopped. `run` keeps the LLM's answers for good.
     """
-    settings, recipe, folder = settings or Settings(effort="fast"), recipe or Recipe(), Path(output)
+    settings, recipe, folder = settings or Settings(), recipe or Recipe(), Path(output)
+    if "effort" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"effort": "fast"})
     with explained():
         codebook = Codebook.load(settings.codebook)
         sources = [labelled] if isinstance(labelled, str | Path) else labelled
