@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from diplolens.agents.examiner import Examiner, Request
 from diplolens.agents.screener import ENCODER, NGRAMS, Case
-from diplolens.agents.specialists import WORTH_ASKING, Effort
+from diplolens.agents.specialists import Effort
 from diplolens.backends.dispatch import Answered
 from diplolens.signals.codebook import PROPAGANDA, Codebook
 from diplolens.signals.scales import Decision, Role, Scales
@@ -112,9 +112,8 @@ class Adjudicator:
         threshold = scales.threshold(label, log_odds)
         if self._effort == "thorough" and abs(log_odds[label] - threshold) < _CLOSE_CALL:
             return True
-        return (
-            scales.ruling_rule(label).chance_of_change(log_odds[label], threshold) >= WORTH_ASKING
-        )
+        rule = scales.ruling_rule(label)
+        return rule.is_worth(rule.chance_of_change(log_odds[label], threshold))
 
     def _conflict(self, label: str, hearing: _Hearing) -> str | None:
         """The question for the LLM, if one signal speaks for the label and another against."""

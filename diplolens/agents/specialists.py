@@ -10,8 +10,6 @@ from diplolens.signals.scales import Role, Scales
 from diplolens.signals.trace import Step
 
 Effort = Literal["fast", "balanced", "thorough"]
-WORTH_ASKING = 0.1
-"""At `balanced`, the least chance of changing a label for which the LLM is asked."""
 
 
 class Plan(NamedTuple):
@@ -45,8 +43,9 @@ class Specialist(ABC):
             return Plan(self.label.checklist, "asked: effort is thorough")
         if not self._scales.screened.issuperset(self._bears_on()):
             return Plan(self.label.checklist, "asked: the screener has no signal")
-        chance = self._chance_of_change(case)
-        if chance >= WORTH_ASKING:
+        chances = self._chances_of_change(case)
+        chance = max(chances.values())
+        if any(self._scales.rule(label).is_worth(own) for label, own in chances.items()):
             return Plan(self.label.checklist, "asked: the answer could change a label", chance)
         return Plan((), "not asked: the answer is unlikely to change a label", chance)
 
@@ -67,7 +66,7 @@ class Specialist(ABC):
     def _bears_on(self) -> tuple[str, ...]: ...
 
     @abstractmethod
-    def _chance_of_change(self, case: Case) -> float: ...
+    def _chances_of_change(self, case: Case) -> dict[str, float]: ...
 
 
 class TechniqueDetector(Specialist):
@@ -76,13 +75,16 @@ class TechniqueDetector(Specialist):
     def _bears_on(self) -> tuple[str, ...]:
         return self.label.id, PROPAGANDA
 
-    def _chance_of_change(self, case: Case) -> float:
+    def _chances_of_change(self, case: Case) -> dict[str, float]:
         """Its answers can change whether the post is propaganda and, if it is, the technique."""
         flips = self._chance_for(PROPAGANDA, case)
         flagged = 1 - flips if self._scales.is_propaganda(case.priors) else flips
         terms = self._scales.rule(PROPAGANDA).terms
         counts = any(terms[q].weight for q in self.label.checklist if q in terms)
-        return max(flips * counts, flagged * self._chance_for(self.label.id, case))
+        return {
+            PROPAGANDA: flips * counts,
+            self.label.id: flagged * self._chance_for(self.label.id, case),
+        }
 
 
 class NarrativeExtractor(Specialist):
@@ -91,5 +93,5 @@ class NarrativeExtractor(Specialist):
     def _bears_on(self) -> tuple[str, ...]:
         return (self.label.id,)
 
-    def _chance_of_change(self, case: Case) -> float:
-        return self._chance_for(self.label.id, case)
+    def _chances_of_change(self, case: Case) -> dict[str, float]:
+        return {self.label.id: self._chance_for(self.label.id, case)}
