@@ -124,7 +124,11 @@ def test_the_python_in_the_docs_runs(capsys):
     assert capsys.readouterr().out.startswith("20 0 0\n")
 
 
-def test_the_example_of_plugging_in_a_model_runs(small_model):
+def test_the_example_of_plugging_in_a_model_runs(small_model, monkeypatch):
+    """On the codebook that the docs show, which has few questions to calibrate."""
+    docs = (ROOT / "docs" / "training.md").read_text("utf-8")
+    Path("book.yaml").write_text(docs.split("```yaml")[1].split("```")[0], "utf-8")
+    monkeypatch.setenv("DIPLOLENS_CODEBOOK", "book.yaml")
     command = [sys.executable, ROOT / "examples" / "own_backend.py", small_model]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert "probability of propaganda" in printed
