@@ -106,7 +106,7 @@ class Rule(_Numbers):
 
         The weaker the model, the more of its changes are wrong, so the likelier one has to be.
         """
-        return chance >= max(0.08, 0.25 - 0.07 * self.separation)
+        return chance >= max(0.12, 0.25 - 0.07 * self.separation)
 
     def chance_of_change(self, log_odds: float, threshold: float) -> float:
         """The chance that the answers would carry the label across its threshold."""
