@@ -49,7 +49,7 @@ class Reader:
         scores = self._encoder.token_scores(window.ids)
         mean, starts = scores.mean(0), np.array(window.starts, np.int64)
         left = len(scores) - _by_clause(np.ones((len(starts), 1), np.float32), starts, ends)
-        above: Floats = np.subtract(scores[window.body], mean)
+        above = (scores[window.body] - mean).astype(np.float32)
         return mean, _SPILL * _by_clause(above, starts, ends) / left
 
     def _count(self, text: str, ends: Ints) -> tuple[Floats, Floats]:
