@@ -47,15 +47,15 @@ class Reader:
 
     def _encode(self, window: Window, ends: Ints) -> tuple[Floats, Floats]:
         scores = self._encoder.token_scores(window.ids)
-        mean, starts = scores.mean(0), np.array(window.starts, np.int64)
+        mean: Floats = scores.mean(0)
+        starts = np.array(window.starts, np.int64)
         left = len(scores) - _by_clause(np.ones((len(starts), 1), np.float32), starts, ends)
-        above = (scores[window.body] - mean).astype(np.float32)
-        return mean, _SPILL * _by_clause(above, starts, ends) / left
+        return mean, _SPILL * _by_clause(scores[window.body] - mean, starts, ends) / left
 
     def _count(self, text: str, ends: Ints) -> tuple[Floats, Floats]:
         grams = Grams.of(text)
         terms = self._ngrams.terms(grams)
-        each = (terms / grams.counts[:, None].astype(np.float32))[grams.occurrences]
+        each = np.divide(terms, grams.counts[:, None], dtype=np.float32)[grams.occurrences]
         return terms.sum(0) + self._ngrams.biases, _by_clause(each, grams.positions, ends)
 
 
