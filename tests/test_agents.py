@@ -112,9 +112,9 @@ def test_a_strong_model_overrules_the_screener_and_a_guessing_one_does_not():
     assert [(r["techniques"], r["narratives"]) for r in guessed] == [
         (r["techniques"], r["narratives"]) for r in fast
     ]
-    unsure = {r["text"]: r["leaning"] for r in fast if r["leaning"]}
+    unsure = {r["text"]: [n for n in r["leaning"] if r["probabilities"][n] > 0.15] for r in fast}
     ruled = labelled(model=Scripted(Oracle(unsure)))
-    assert unsure
+    assert any(unsure.values())
     assert all({*unsure.get(row["text"], [])} <= {*row["narratives"]} for row in ruled)
 
 

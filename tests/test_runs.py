@@ -222,7 +222,11 @@ def test_killed_again_and_again_it_ends_like_an_undisturbed_run():
             reached.clear()
             stop_at[0] = len(server.requests) + rng.randrange(2, 20)
             with subprocess.Popen(
-                [*COMMAND, *arguments, "-o", "out.jsonl"], stderr=subprocess.PIPE, text=True
+                [*COMMAND, *arguments, "-o", "out.jsonl"],
+                stderr=subprocess.PIPE,
+                text=True,
+                # Tests started in a shell's background inherit an ignored Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             ) as process:
                 # One kill comes during start-up, and the others in the thick of the work.
                 assert reached.wait(rng.uniform(0.5, 2) if number == 1 else 120) or number == 1
