@@ -40,12 +40,10 @@ def checklists(codebook: Codebook) -> dict[str, tuple[str, ...]]:
 
 def bases(codebook: Codebook) -> dict[str, str]:
     """For each label, a digest of what a calibration of it depends on, the model aside."""
-    meanings = codebook.meanings
+    meanings, shown = codebook.meanings, brief(codebook).demonstrations
     return {
         label: hashlib.sha256(
-            repr(
-                (_INSTRUCTIONS, brief(codebook).demonstrations, meanings[label], questions)
-            ).encode()
+            repr((_INSTRUCTIONS, shown, meanings[label], questions)).encode()
         ).hexdigest()[:12]
         for label, questions in checklists(codebook).items()
     }

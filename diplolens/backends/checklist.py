@@ -4,6 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -41,6 +42,7 @@ class UnreadableError(Exception):
     """The reply holds no complete answer."""
 
 
+@lru_cache(maxsize=1)
 def system_prompt(brief: Brief) -> str:
     shown = [
         f"{user_prompt(query)}\n"

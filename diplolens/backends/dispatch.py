@@ -111,8 +111,9 @@ class Dispatcher:
         self._pool.shutdown()
 
     def _keys(self, query: Query) -> list[bytes]:
+        post = query.post
         return [
-            hashlib.blake2b(f"{query.post}\0{q}".encode(), digest_size=16, key=self._salt).digest()
+            hashlib.blake2b(f"{post}\0{q}".encode(), digest_size=16, key=self._salt).digest()
             for q in query.questions
         ]
 
