@@ -6,14 +6,17 @@ from pathlib import Path
 import numpy as np
 
 import diplolens
-from benchmarks.common import CODEBOOK, Figure, Rows, dev_posts, headlines, parser, read, row, write
+from benchmarks.common import CODEBOOK, Rows, dev_posts, headlines, parser, read, row, write
 from diplolens import Layout, Settings
 from diplolens.agents.adjudicator import Adjudicator
-from diplolens.assembly import assemble
+from diplolens.assembly import open_team
+from diplolens.backends.dispatch import Budget
+from diplolens.evaluation.tasks import Figure
 from diplolens.files.rows import read_rows
 from diplolens.graph.wiring import judge, wire
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
+from diplolens.screening.fitted import Fitted
 
 
 def labelled(posts: Rows, effort: str, work: Path) -> Rows:
@@ -35,8 +38,10 @@ class _NoQuotes:
 def llm_alone(posts: Rows, work: Path) -> Rows:
     """`thorough` without the screener. Rulings and quotes would need new calls, so are left out."""
     settings = Settings(effort="thorough", screener=False)
-    with writing(work / "dev.run") as database, assemble(settings, Recorder(database)) as assembly:
-        team = assembly.team
+    with (
+        writing(work / "dev.run") as database,
+        open_team(settings, CODEBOOK, Fitted(), Recorder(database), Budget()) as team,
+    ):
         plain = Adjudicator(team.scales, team.examiner, "fast", ())
         graph = wire(replace(team, adjudicator=plain, evidence=_NoQuotes())).compile()
         outcomes = judge(graph, [entry.post for entry in read_rows([posts], Layout())])

@@ -11,11 +11,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from diplolens import Codebook
-from diplolens.evaluation.report import RESAMPLES, pair_up
-from diplolens.evaluation.tasks import HEADLINES, bootstrap, scorable, scorer
+from diplolens.evaluation.report import pair_up
+from diplolens.evaluation.tasks import HEADLINES, Figure, headline, scorable
 
 Rows = list[dict[str, Any]]
 CODEBOOK = Codebook.load()
@@ -55,27 +53,9 @@ def dev_posts(data: Path) -> Rows:
     return sorted(rows, key=lambda row: not {"propaganda", "narratives"} <= row.keys())
 
 
-class Figure(NamedTuple):
-    value: float
-    draws: Any
-
-    def __sub__(self, other: "Figure") -> "Figure":
-        """Paired, as both were scored on the same resamples."""
-        return Figure(self.value - other.value, self.draws - other.draws)
-
-    def __str__(self) -> str:
-        low, high = np.nanpercentile(self.draws, [2.5, 97.5])
-        return f"{self.value:.3f} ({low:.3f} to {high:.3f})"
-
-
 def headlines(labels: Rows, gold: Rows) -> dict[str, Figure]:
-    pairs, figures = pair_up(labels, gold, CODEBOOK)[0], {}
-    for task, metric in HEADLINES.items():
-        if own := scorable(task, pairs):
-            score = scorer(task, own, CODEBOOK)
-            value = score(np.ones((1, len(own))))[metric][0]
-            figures[task] = Figure(value, bootstrap(score, len(own), RESAMPLES)[metric])
-    return figures
+    pairs = pair_up(labels, gold, CODEBOOK)[0]
+    return {t: headline(t, own, CODEBOOK) for t in HEADLINES if (own := scorable(t, pairs))}
 
 
 def row(*cells: object) -> None:

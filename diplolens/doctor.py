@@ -8,9 +8,10 @@ from contextlib import closing
 from typing import NamedTuple
 
 from diplolens.agents.examiner import brief
-from diplolens.assembly import distinct_models, fitted_trust
+from diplolens.assembly import distinct_models
 from diplolens.backends.base import TRIAL, Backend
 from diplolens.backends.opening import open_backend
+from diplolens.calibration import fitted_trust, unmeasured
 from diplolens.errors import DiplolensError, explained
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
@@ -59,10 +60,7 @@ def _check(
     ):
         yield Finding("model", backend.name)
         backend.prepare(brief(codebook))
-        known = (
-            fitted_trust(backend.identity, codebook, fitted).labels.keys()
-            == codebook.meanings.keys()
-        )
+        known = not unmeasured(fitted_trust(backend.identity, codebook, fitted, settings), codebook)
         yield from (Finding(subject, detail) for subject, detail in backend.facts.items())
         yield Finding("calibration", "fitted" if known else "from probe posts, on first use")
         yield Finding("price", _price(backend))

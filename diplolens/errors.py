@@ -35,3 +35,14 @@ def explained() -> Iterator[None]:
                 ". Finished work is kept. Free some disk space, and run the same command again"
             )
         raise DiplolensError(f"{message}.") from None
+
+
+@contextmanager
+def needing(extra: str, what: str) -> Iterator[None]:
+    """Around the imports that one of the optional extras provides."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise DiplolensError(
+            f"{what} needs {error.name}. Install diplolens with its [{extra}] extra."
+        ) from None

@@ -9,13 +9,15 @@ from pathlib import Path
 
 from diplolens.agents import probing
 from diplolens.agents.examiner import Examiner
-from diplolens.assembly import fitted_trust, form_team, open_models
+from diplolens.assembly import form_team, open_models
 from diplolens.backends.base import Backend, Brief, Query, Reply
-from diplolens.backends.dispatch import Budget, Dispatcher
+from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.backends.opening import open_backend
-from diplolens.errors import explained
+from diplolens.calibration import fitted_trust, unmeasured
+from diplolens.errors import DiplolensError, explained
 from diplolens.files.record import Layout
 from diplolens.files.rows import read_rows
+from diplolens.files.sources import listed
 from diplolens.graph.wiring import judge, wire
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
@@ -23,8 +25,7 @@ from diplolens.screening.fitted import Fitted
 from diplolens.settings import Model, Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.post import Post
-from diplolens.signals.scales import Role
-from diplolens.signals.weights import Trust
+from diplolens.systems.baseline import Baseline
 
 _SAMPLE = 300
 
@@ -63,41 +64,38 @@ def estimate(
     layout: Layout | None = None,
 ) -> Estimate:
     """Run the agents on a sample. A model with no fitted weights is taken to be a strong one."""
-    settings, sources = (
-        settings or Settings(),
-        [source] if isinstance(source, str | Path) else source,
-    )
+    settings = settings or Settings()
+    if settings.system != "agents" or Baseline.of(settings):
+        raise DiplolensError("--dry-run estimates only the agents. --max-cost limits any system.")
     calls: list[tuple[Backend, Reply]] = []
     with explained(), writing(None) as database, ExitStack() as stack:
 
-        def counter(model: Model, settings: Settings, recorder: Recorder) -> Backend:
-            real = open_backend(model, settings, recorder, offline=True)
+        def counter(model: Model, settings: Settings, log: CallLog) -> Backend:
+            real = open_backend(model, settings, log, offline=True)
             return _Counter(real if real is model else stack.enter_context(closing(real)), calls)
 
         recorder = Recorder(database)
-        recorder.take_input(read_rows(sources, layout or Layout()))
+        recorder.take_input(read_rows(listed(source), layout or Layout()))
         sample, total = _sample(
             post for batch in recorder.pending(0, 1000) for post in batch.values()
         )
         codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
         models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
         examiner = Examiner(codebook, models)
-        trust = {role: _trust(role, models[role], examiner, codebook, fitted) for role in models}
+        trust = {}
+        for role, model in models.items():
+            known = fitted_trust(model.backend.identity, codebook, fitted, settings)
+            if missing := unmeasured(known, codebook):
+                probing.measure(codebook, examiner, role, missing)  # So that probes are counted.
+            trust[role] = known.model_copy(
+                update={"labels": probing.assumed(codebook) | known.labels}
+            )
         team = stack.enter_context(form_team(settings, codebook, fitted, examiner, trust))
         probes, started = len(calls), time.perf_counter()
         judge(wire(team).compile(), sample)
         scale = total / max(len(sample), 1)
         screening = Estimate(total, 0, 0, 0, 0.0, (time.perf_counter() - started) * scale)
         return _add(_add(screening, calls[:probes], 1), calls[probes:], scale)
-
-
-def _trust(
-    role: Role, model: Dispatcher, examiner: Examiner, codebook: Codebook, fitted: Fitted
-) -> Trust:
-    known = fitted_trust(model.backend.identity, codebook, fitted)
-    if known.labels.keys() != codebook.meanings.keys():
-        probing.measure(codebook, examiner, role)  # So that the probes are counted.
-    return known.model_copy(update={"labels": probing.assumed(codebook) | known.labels})
 
 
 def _sample(posts: Iterable[Post]) -> tuple[list[Post], int]:

@@ -9,7 +9,6 @@ import pyarrow
 from diplolens.files.record import Layout
 from diplolens.files.writers import arrow_schema
 from diplolens.labelling import labelled
-from diplolens.runs.run import FIELDS
 from diplolens.settings import Settings
 
 Frame = TypeVar("Frame", bound=narwhals.typing.IntoDataFrame)
@@ -46,4 +45,4 @@ def label_frame(
         }
     ours = narwhals.from_arrow(table, backend=given.implementation)
     joined = given.rename(renamed).with_columns(*ours.iter_columns())
-    return joined.select(*FIELDS, *renamed.values()).to_native()
+    return joined.select(*ours.columns, *renamed.values()).to_native()

@@ -13,7 +13,7 @@ def fetch(repo: str, name: str) -> Path:
     """A file of a hub repository or of a local folder. A cached file needs no network."""
     if Path(repo).is_dir():
         return Path(repo, name)
-    with _explained(f"{name} of {repo}"):
+    with explained(f"{name} of {repo}"):
         cached = huggingface_hub.try_to_load_from_cache(repo, name)
         return Path(
             cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repo, name)
@@ -21,7 +21,7 @@ def fetch(repo: str, name: str) -> Path:
 
 
 def remote_files(repo: str) -> list[str]:
-    with _explained(repo):
+    with explained(repo):
         return [file.rfilename for file in huggingface_hub.model_info(repo).siblings or []]
 
 
@@ -35,7 +35,7 @@ def cached_files(repo: str) -> list[str]:
 
 
 @contextmanager
-def _explained(what: str) -> Iterator[None]:
+def explained(what: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The hub client's errors have no common base.

@@ -2,23 +2,19 @@
 
 import sqlite3
 import time
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
-from tqdm.auto import tqdm
-
-from diplolens.assembly import Assembly, assemble
-from diplolens.errors import DiplolensError, explained
+from diplolens.backends.dispatch import Budget
+from diplolens.errors import DiplolensError, explained, needing
 from diplolens.files.output import Output, same_file
 from diplolens.files.record import Layout
-from diplolens.files.rows import LEFT_OUT, read_rows
-from diplolens.files.sources import Source
-from diplolens.graph.wiring import judge, wire
+from diplolens.files.rows import LEFT_OUT, read_rows, row_of
+from diplolens.files.sources import Source, listed
+from diplolens.progress import progress
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
 from diplolens.runs.run import Run, Trace
@@ -26,8 +22,13 @@ from diplolens.runs.summary import Summary
 from diplolens.settings import Settings
 from diplolens.signals.post import Post, Row
 from diplolens.signals.trace import Outcome
+from diplolens.systems.baseline import Baseline
+from diplolens.systems.opening import open_system
+from diplolens.systems.system import System
 
 File = str | Path
+_MOST_BATCHES = 1024
+"""A thread is started only for a batch that is under way, which on one machine is three."""
 
 
 def label(
@@ -44,7 +45,7 @@ def label(
 
     Results go to `output` if there is one, and can always be read from `Summary.run`.
     """
-    paths = [Path(path) for path in ([source] if isinstance(source, str | Path) else source)]
+    paths = listed(source)
     target = Output(Path(output), format, overwrite) if output else None
     run = Path(run) if run else default_run(paths, target)
     if any(same_file(run, path) for path in paths):
@@ -71,9 +72,10 @@ def explain(
     settings: Settings | None = None,
 ) -> Trace:
     """Label one text, and give every agent's step. Nothing is stored."""
-    record = {"text": text, "actor": actor, "account": account}
-    with labelled([[record]], None, settings or Settings(), Layout()) as (run, _):
-        return next(run.traces())
+    row = row_of({"text": text, "actor": actor, "account": account})
+    with explained(), writing(None) as database:
+        _work(database, None, [row], settings or Settings(), [])
+        return next(Run(database).traces())
 
 
 def export(run: File, output: File, *, format: str | None = None, overwrite: bool = False) -> None:
@@ -100,9 +102,13 @@ def labelled(
     with explained(), writing(path) as database:
         if output:
             output.check_ownership(Run(database))
+        if baseline := Baseline.of(settings):
+            layout = replace(layout, context_columns=baseline.columns)
         calls_before = Run(database).last_call()
         inputs = [str(source.resolve()) for source in sources if isinstance(source, Path)]
-        worked_out, over_budget = _work(database, read_rows(sources, layout), settings, inputs)
+        worked_out, over_budget = _work(
+            database, path, read_rows(sources, layout), settings, inputs
+        )
         run = Run(database)
         if output:
             output.write(run)
@@ -112,58 +118,59 @@ def labelled(
         yield run, summary
 
 
-class _Pace(NamedTuple):
-    posts: int
-    """In a batch. Its verdicts are stored together, and the LLM's answers as they come."""
-    batches: int
-    """Under way at once, so that no model waits for the screener or for a batch's last reply."""
-
-
-def _pace(assembly: Assembly, settings: Settings) -> _Pace:
-    backends = [model.backend for model in assembly.models.values()]
-    if not backends:
-        return _Pace(256, 2)
-    width = max(backend.batch_size * backend.concurrency for backend in backends)
-    posts = min(width * (16 if settings.effort == "balanced" else 4), max(width, 512))
-    return _Pace(posts, 3 if all(backend.concurrency > 1 for backend in backends) else 1)
-
-
 def _work(
-    database: sqlite3.Connection, rows: Iterable[Row], settings: Settings, inputs: list[str]
+    database: sqlite3.Connection,
+    path: Path | None,
+    rows: Iterable[Row],
+    settings: Settings,
+    inputs: list[str],
 ) -> tuple[int, bool]:
-    recorder = Recorder(database)
+    """Gives the number of posts worked on, and whether the cost limit stopped the work."""
+    recorder, last = Recorder(database), time.perf_counter()
     recorder.take_input(rows)
+    budget = Budget(settings.max_cost, recorder.spent())
     # The pool is left last: closing the models first is what ends the batches under way.
-    with ThreadPoolExecutor(3) as pool, assemble(settings, recorder) as assembly:
-        shown = {**assembly.shown, "inputs": inputs}
-        number = recorder.use_settings(assembly.key, shown, assembly.team.scales.codebook)
+    with (
+        ThreadPoolExecutor(_MOST_BATCHES) as pool,
+        _open(settings, path, recorder, budget) as system,
+    ):
+        shown = {**system.shown, "inputs": inputs}
+        number = recorder.use_settings(system.key, shown, system.codebook)
         total, done = recorder.count_pending(number), 0
-        hidden = not settings.progress or total < 2
-        with tqdm(desc="Labelling", total=total, unit="post", smoothing=0, disable=hidden) as bar:
-            for outcomes in _judged(assembly, settings, partial(recorder.pending, number), pool):
-                recorder.save(number, outcomes)
+        batches = recorder.pending(number, system.pace.posts)
+        with progress("Labelling", total, settings.progress and total > 1) as bar:
+            for outcomes in _judged(system, batches, budget, pool):
+                before, last = last, time.perf_counter()
+                recorder.save(number, outcomes, last - before)
                 bar.update(len(outcomes))
                 done += len(outcomes)
-        return done, assembly.budget.exhausted
+        return done, budget.exhausted
+
+
+def _open(
+    settings: Settings, run: Path | None, recorder: Recorder, budget: Budget
+) -> AbstractContextManager[System]:
+    if not settings.ray or run is None:
+        return open_system(settings, recorder, budget)
+    with needing("ray", "--ray"):
+        from diplolens.cluster.driver import open_cluster
+    return open_cluster(settings, run)
 
 
 def _judged(
-    assembly: Assembly,
-    settings: Settings,
-    batches: Callable[[int], Iterable[dict[int, Post]]],
-    pool: Executor,
+    system: System, batches: Iterable[dict[int, Post]], budget: Budget, pool: Executor
 ) -> Iterator[dict[int, Outcome]]:
-    graph, pace = wire(assembly.team).compile(), _pace(assembly, settings)
+    """Each batch's outcomes as soon as it ends, so that a slow one holds up no other."""
 
     def work(batch: dict[int, Post]) -> dict[int, Outcome]:
-        outcomes = judge(graph, [*batch.values()], to_langsmith=settings.langsmith)
-        return dict(zip(batch, outcomes, strict=True))
+        return dict(zip(batch, system.judge([*batch.values()]), strict=True))
 
-    under_way: deque[Future[dict[int, Outcome]]] = deque()
-    for batch in batches(pace.posts):
-        under_way.append(pool.submit(work, batch))
-        if len(under_way) == pace.batches:
-            yield under_way.popleft().result()
-        if assembly.budget.exhausted:
+    under_way: set[Future[dict[int, Outcome]]] = set()
+    for batch in batches:
+        under_way.add(pool.submit(work, batch))
+        if len(under_way) >= system.pace.batches:
+            under_way.remove(ended := next(as_completed(under_way)))
+            yield ended.result()
+        if budget.exhausted:
             break
-    yield from (future.result() for future in under_way)
+    yield from (future.result() for future in as_completed(under_way))

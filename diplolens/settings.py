@@ -46,6 +46,9 @@ class Settings(BaseSettings):
     fitted: Path | None = None
     accounts: Path | None = None
     screener: bool = True
+    calibration: Literal["fitted", "probes"] = "fitted"
+    system: Literal["agents", "one-call", "few-shot"] = "agents"
+    examples: Path | None = None
 
     model: Model = DEFAULT_MODEL
     detector_model: Model | None = None
@@ -64,6 +67,9 @@ class Settings(BaseSettings):
     max_cost: NonNegativeFloat | None = None
     input_price: NonNegativeFloat | None = None
     output_price: NonNegativeFloat | None = None
+
+    ray: str | None = None
+    ray_workers: PositiveInt | None = None
 
     cache: Path = Field(default_factory=lambda: platformdirs.user_cache_path("diplolens"))
     langsmith: bool = False

@@ -4,8 +4,10 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import gguf
+import llama_cpp
 import numpy as np
 import pytest
 
@@ -173,7 +175,9 @@ def test_a_post_cannot_add_control_tokens(backend, monkeypatch):
         context,
         "decode",
         lambda entries: (
-            counts.append(sum(context.is_control(e.token) for e in entries)),
+            counts.append(
+                sum(llama_cpp.llama_vocab_is_control(context._vocab, e.token) for e in entries)
+            ),
             decode(entries),
         ),
     )
@@ -215,7 +219,8 @@ def test_a_post_too_long_for_the_context_fails_alone(backend):
     ],
 )
 def test_other_templates_end_where_the_answer_starts(template, ending):
-    opening, closing_ = frame(BRIEF, template, "", "")
+    model = SimpleNamespace(chat_template=template, bos_and_eos=("", ""), needs_bos=False)
+    opening, closing_ = frame(BRIEF, model)
     assert BRIEF.instructions in opening
     assert closing_ == ending
 

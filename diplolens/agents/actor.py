@@ -1,17 +1,19 @@
 """The actor identifier: whom a post speaks for, and in what language."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from diplolens.screening.authors import AuthorModel
 from diplolens.screening.language import language_of
-from diplolens.signals.codebook import Codebook
+from diplolens.signals.codebook import Codebook, folded
 from diplolens.signals.maths import logit
 from diplolens.signals.post import Post, handle
-from diplolens.signals.trace import Signal, Step
+from diplolens.signals.scales import Decision
+from diplolens.signals.trace import Signal, Step, Verdict
 
 NAME = "actor identifier"
+_SHORTEST_STEM = 4
 
 
 class Identity(NamedTuple):
@@ -20,6 +22,24 @@ class Identity(NamedTuple):
     """column, accounts, inferred, or none where there was nothing to go by."""
     language: str | None
     step: Step
+
+    def verdict(
+        self, decision: Decision, codebook: Codebook, measured: Collection[str], asked: int
+    ) -> Verdict:
+        """`measured` has the languages on which the system's accuracy is known."""
+        return Verdict(
+            actor=self.actor,
+            actor_source=self.source,
+            language=self.language,
+            language_measured=self.language in measured,
+            propaganda=bool(decision.techniques) if codebook.techniques else None,
+            groups=codebook.groups_of(decision.techniques),
+            techniques=decision.techniques,
+            narratives=decision.narratives,
+            leaning=decision.leaning,
+            probabilities={label: round(p, 4) for label, p in decision.probabilities.items()},
+            asked=asked,
+        )
 
 
 class ActorIdentifier:
@@ -40,10 +60,16 @@ class ActorIdentifier:
             origin = "the input" if post.country else "the account list"
             note = f"{actor or 'none of the actors'}, as {origin} says"
             return Identity(actor, source, language, Step(NAME, note))
-        if (authors := self._authors()) is None:
-            return Identity(
-                None, "none", language, Step(NAME, "no actor is given, and none can be inferred")
-            )
+        authors = self._authors()
+        if post.account and (actor := self._by_handle(post.account, authors)):
+            note = f"{actor}, as the handle spells its name"
+            return Identity(actor, "inferred", language, Step(NAME, note))
+        if authors is None and len(actors := self._codebook.actors) == 1:
+            note = f"{actors[0].id}, as it is the codebook's only actor"
+            return Identity(actors[0].id, "inferred", language, Step(NAME, note))
+        if authors is None:
+            note = "no actor is given, and none can be inferred"
+            return Identity(None, "none", language, Step(NAME, note))
         chances = authors.probabilities(post.text, post.account)
         actor = max(chances, key=chances.__getitem__)
         basis = "handle and text" if post.account else "text"
@@ -53,3 +79,15 @@ class ActorIdentifier:
         )
         note = f"{actor or 'none of the actors'}, inferred from {basis}"
         return Identity(actor, "inferred", language, Step(NAME, note, signals=signals))
+
+    def _by_handle(self, account: str, authors: AuthorModel | None) -> str | None:
+        """For the actors that no model was trained on: the only one that the handle names."""
+        name = folded(handle(account))
+        named = [
+            actor.id
+            for actor in self._codebook.actors
+            if not (authors and actor.id in authors.actors)
+            for stems in [map(folded, (actor.name, *actor.aliases, *actor.stems))]
+            if any(len(stem) >= _SHORTEST_STEM and stem in name for stem in stems)
+        ]
+        return named[0] if len(named) == 1 else None

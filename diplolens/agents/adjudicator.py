@@ -1,5 +1,6 @@
 """The adjudicator: weighs the signals, has the LLM rule on conflicts, and gives the verdict."""
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,23 +9,29 @@ from diplolens.agents.screener import ENCODER, NGRAMS, Case
 from diplolens.agents.specialists import Effort
 from diplolens.backends.dispatch import Answered
 from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.scales import Decision, Role, Scales
-from diplolens.signals.trace import Outcome, Signal, Step, Verdict
+from diplolens.signals.scales import Role, Scales
+from diplolens.signals.trace import Outcome, Signal, Step
 from diplolens.signals.weights import RULING
 
 NAME = "adjudicator"
 _CLOSE_CALL = 0.25
-"""At `thorough`, a conflict this near the threshold, in log-odds, always gets a ruling."""
+"""At `thorough`, a conflict this near the threshold, in log-odds, gets a ruling."""
+FAINTEST_RULING = 0.05
+"""A model whose rulings move the log-odds by less than this is not asked for any."""
+
+
+def claim(codebook: Codebook, label: str) -> str:
+    """How the question for a ruling on this label begins."""
+    if label == PROPAGANDA:
+        names = ", ".join(technique.name.lower() for technique in codebook.techniques)
+        return f"Propaganda, that is, any of: {names}."
+    entry = next(entry for entry in codebook.labels if entry.id == label)
+    return f"{entry.name}. {entry.description}"
 
 
 def ruling_question(codebook: Codebook, label: str, in_favour: str, against: str) -> str:
-    if label == PROPAGANDA:
-        names = ", ".join(technique.name.lower() for technique in codebook.techniques)
-        claim = f"Propaganda, that is, any of: {names}."
-    else:
-        entry = next(entry for entry in codebook.labels if entry.id == label)
-        claim = f"{entry.name}. {entry.description}"
-    return f'{claim} Signal "{in_favour}" says yes, "{against}" says no. Final ruling'
+    signals = f'Signal "{in_favour}" says yes, "{against}" says no.'
+    return f"{claim(codebook, label)} {signals} Final ruling"
 
 
 @dataclass
@@ -107,12 +114,12 @@ class Adjudicator:
 
     def _worth_a_ruling(self, label: str, log_odds: Mapping[str, float]) -> bool:
         scales = self._scales
-        if scales.family[label] == "technique" and not scales.is_propaganda(log_odds):
+        if label in scales.gated and not scales.is_propaganda(log_odds):
             return False
         threshold = scales.threshold(label, log_odds)
-        if self._effort == "thorough" and abs(log_odds[label] - threshold) < _CLOSE_CALL:
-            return True
         rule = scales.ruling_rule(label)
+        if self._effort == "thorough" and abs(log_odds[label] - threshold) < _CLOSE_CALL:
+            return rule.spread >= FAINTEST_RULING
         return rule.is_worth(rule.chance_of_change(log_odds[label], threshold))
 
     def _conflict(self, label: str, hearing: _Hearing) -> str | None:
@@ -137,20 +144,7 @@ class Adjudicator:
         if hearing.error:
             return Outcome(None, hearing.error, [*hearing.steps, step])
         codebook, identity = self._scales.codebook, hearing.case.identity
-        decision = Decision([], [], [], dict.fromkeys(hearing.log_odds, 0.0))
-        if hearing.case.clauses:
-            decision = self._scales.decide(hearing.log_odds)
-        verdict = Verdict(
-            actor=identity.actor,
-            actor_source=identity.source,
-            language=identity.language,
-            language_measured=identity.language in self._languages,
-            propaganda=bool(decision.techniques) if codebook.techniques else None,
-            groups=codebook.groups_of(decision.techniques),
-            techniques=decision.techniques,
-            narratives=decision.narratives,
-            leaning=decision.leaning,
-            probabilities={label: round(p, 4) for label, p in decision.probabilities.items()},
-            asked=hearing.asked,
-        )
+        no_words = dict.fromkeys(hearing.log_odds, -math.inf)
+        decision = self._scales.decide(hearing.log_odds if hearing.case.clauses else no_words)
+        verdict = identity.verdict(decision, codebook, self._languages, hearing.asked)
         return Outcome(verdict, None, [*hearing.steps, step])

@@ -71,7 +71,7 @@ class EvidenceFinder:
     def _densest(self, label: str, case: Case) -> tuple[int, int]:
         """The clause, or two neighbours, that add most beyond what their length would."""
         parts = [label]
-        if self._scales.family[label] == "technique" and PROPAGANDA in case.shares:
+        if label in self._scales.gated and PROPAGANDA in case.shares:
             parts.append(PROPAGANDA)
         # A change in log-odds moves the log of a probability by (1 - p) times as much.
         pulls = [sigmoid(-case.priors[part]) for part in parts]

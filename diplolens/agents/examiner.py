@@ -1,14 +1,14 @@
 """Putting the agents' questions to their models: all of a post's questions together."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from diplolens.backends.base import Brief, Query, Solved
 from diplolens.backends.dispatch import Answered, Dispatcher
 from diplolens.signals.codebook import PROPAGANDA, Codebook
 from diplolens.signals.scales import Role
-from diplolens.signals.text import passages
+from diplolens.signals.text import passages, plain
 
 _INSTRUCTIONS = (
     "You review posts by diplomats and governments, in any language. For each post, fill in a "
@@ -20,13 +20,15 @@ _PASSAGE_BYTES = 1200
 
 
 def brief(codebook: Codebook) -> Brief:
+    """The demonstrations teach the checklist's form, so a codebook without any borrows ours."""
     definitions = "\n".join(
         f"- {label.name}. {label.description} Lines that look for it: {'; '.join(label.checklist)}."
+        + "".join(f' Example: "{plain(example)}"' for example in label.examples)
         for label in codebook.labels
     )
     demonstrations = tuple(
         Solved(Query(shown.author, shown.text, tuple(shown.answers)), tuple(shown.answers.values()))
-        for shown in codebook.demonstrations
+        for shown in codebook.demonstrations or Codebook.load().demonstrations
     )
     return Brief(_INSTRUCTIONS, definitions, demonstrations)
 
@@ -38,13 +40,16 @@ def checklists(codebook: Codebook) -> dict[str, tuple[str, ...]]:
     return {PROPAGANDA: root, **own} if root else own
 
 
+def basis(codebook: Codebook, meaning: str, questions: Iterable[str]) -> str:
+    """A digest of what a label's calibration depends on, the model aside."""
+    parts = _INSTRUCTIONS, brief(codebook).demonstrations, meaning, tuple(questions)
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
 def bases(codebook: Codebook) -> dict[str, str]:
-    """For each label, a digest of what a calibration of it depends on, the model aside."""
-    meanings, shown = codebook.meanings, brief(codebook).demonstrations
+    meanings = codebook.meanings
     return {
-        label: hashlib.sha256(
-            repr((_INSTRUCTIONS, shown, meanings[label], questions)).encode()
-        ).hexdigest()[:12]
+        label: basis(codebook, meanings[label], questions)
         for label, questions in checklists(codebook).items()
     }
 
@@ -57,13 +62,13 @@ class Request(NamedTuple):
 
 class Examiner:
     def __init__(self, codebook: Codebook, models: Mapping[Role, Dispatcher]) -> None:
-        self._codebook, self._models = codebook, models
+        self._codebook, self.models = codebook, models
 
     def ask(self, requests: Sequence[Request]) -> list[dict[Role, Answered]]:
         """Roles that share a model share a query, so that the post is read once."""
         results: list[dict[Role, Answered]] = [{} for _ in requests]
-        for model in dict.fromkeys(self._models.values()):
-            roles = [role for role, assigned in self._models.items() if assigned is model]
+        for model in dict.fromkeys(self.models.values()):
+            roles = [role for role, assigned in self.models.items() if assigned is model]
             queries, owners = [], []
             for request, result in zip(requests, results, strict=True):
                 asked = [q for role in roles for q in request.questions.get(role, ())]

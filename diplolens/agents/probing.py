@@ -6,24 +6,28 @@ mistake: one that is right 80% of the time counts for next to nothing, one at 98
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean, median, pstdev
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from diplolens.agents.adjudicator import ruling_question
-from diplolens.agents.examiner import Examiner, Request, bases, checklists
-from diplolens.agents.screener import ENCODER, NGRAMS
-from diplolens.backends.dispatch import OVER_BUDGET, Answered
-from diplolens.errors import DiplolensError
-from diplolens.signals.codebook import PROPAGANDA, Codebook, Probe
+from diplolens.agents.examiner import Examiner, bases, checklists
+from diplolens.agents.probes import ask, probes_for, rulings_for
+from diplolens.signals.codebook import Codebook
 from diplolens.signals.maths import logit
 from diplolens.signals.scales import Role, families
-from diplolens.signals.weights import RULING, Family, LabelTrust, Rule, Term, bounded
+from diplolens.signals.weights import RULING, Family, LabelTrust, Rule, Term
 
 _STEEPNESS = 6
-_BASE_RATES: dict[Family, float] = {"propaganda": 0.25, "technique": 0.25, "narrative": 0.15}
+_BASE_RATES: dict[Family, float] = {"propaganda": 0.25, "technique": 0.25, "narrative": 0.25}
 _FEWEST_POSITIVES = 5
 _ASSUMED_ACCURACY = 0.85
+_SIBLINGS = 0.5
+"""The share of a post's pull on its actor's other narratives that is taken off each one's score."""
+
+Score = dict[str, Term]
+"""A label's answers as one number, which is about zero where the label is false."""
+Truths = Sequence[Mapping[str, bool]]
+Answers = Sequence[Mapping[str, float]]
 
 
 class _Skill(NamedTuple):
@@ -35,109 +39,138 @@ class _Skill(NamedTuple):
     noise: float
     accuracy: float
 
-    def rule(self, centres: Mapping[str, float], *, base: float | None = None) -> Rule:
+    def rule(self, score: Score, *, base: float | None = None) -> Rule:
         """With a `base`, the rule stands alone. Without, it is discounted, to go beside others."""
         separation = logit(self.accuracy)
         if base is None:
             separation *= (2 * self.accuracy - 1) ** _STEEPNESS
         slope = 2 * separation / self.gap
+        shift = self.pivot / sum(term.weight for term in score.values() if term.weight > 0)
         terms = {
-            q: Term(weight=slope / len(centres), centre=c + self.pivot) for q, c in centres.items()
+            q: Term(weight=slope * term.weight, centre=term.centre + shift * (term.weight > 0))
+            for q, term in score.items()
         }
         spread = max(slope * self.noise, separation / 4)
         return Rule(terms=terms, base=base or 0.0, separation=separation, spread=spread)
 
 
+_RULING = {RULING: Term(weight=1, centre=0)}
+
+
 def assumed(codebook: Codebook) -> dict[str, LabelTrust]:
     """What a strong model would earn. For estimates that may not call the model."""
-    skill = _Skill(pivot=0, gap=10, noise=2, accuracy=0.98)
-    centres = {label: dict.fromkeys(own, 0.0) for label, own in checklists(codebook).items()}
-    return _entries(codebook, centres, dict.fromkeys(_BASE_RATES, skill), skill, "assumed")
+    skill, basis = _Skill(pivot=0, gap=10, noise=2, accuracy=0.98), bases(codebook)
+    questions = checklists(codebook)
+    return {
+        label: LabelTrust(
+            basis=basis[label],
+            method="assumed",
+            beside_screener=skill.rule(score),
+            alone=skill.rule(score, base=logit(_BASE_RATES[family])),
+            ruling=skill.rule(_RULING),
+        )
+        for label, family in families(codebook).items()
+        for score in [_plain(label, questions[label], [], [])]
+    }
 
 
-def probes_for(codebook: Codebook) -> list[Probe]:
-    """A codebook with no probes borrows the built-in texts, which mostly lack its labels."""
-    return list(codebook.probes) or [Probe(text=probe.text) for probe in Codebook.load().probes]
-
-
-def measure(codebook: Codebook, examiner: Examiner, role: Role) -> dict[str, LabelTrust]:
-    probes, questions, family = probes_for(codebook), checklists(codebook), families(codebook)
-    truths = [_truth(codebook, probe) for probe in probes]
-    rulings = [_rulings(codebook, truth, index) for index, truth in enumerate(truths)]
-    asked = [[q for label in truth for q in questions[label]] for truth in truths]
-    answers = _ask(examiner, role, probes, asked)
-    centres = _centres(questions, truths, answers)
-    scores: dict[Family, list[tuple[float, bool]]] = {name: [] for name in family.values()}
-    for truth, said in zip(truths, answers, strict=True):
-        for label, true in truth.items():
-            heard = [said[q] - centre for q, centre in centres[label].items() if q in said]
-            if heard:
-                scores[family[label]].append((fmean(heard), true))
+def measure(
+    codebook: Codebook, examiner: Examiner, role: Role, labels: Collection[str]
+) -> dict[str, LabelTrust]:
+    questions, family, basis = checklists(codebook), families(codebook), bases(codebook)
+    probes, truths = probes_for(codebook, labels)
+    answers = ask(examiner, role, probes, [[q for x in t for q in questions[x]] for t in truths])
+    rulings = [rulings_for(codebook, truth, index) for index, truth in enumerate(truths)]
     ruled = [
         (said[question], true)
-        for own, said in zip(rulings, _ask(examiner, role, probes, rulings), strict=True)
+        for own, said in zip(rulings, ask(examiner, role, probes, rulings), strict=True)
         for question, true in own.items()
         if question in said
     ]
-    skills = {name: _skill(pairs) for name, pairs in scores.items()}
-    return _entries(codebook, centres, skills, _skill(ruled, assume=0.5), "probes")
+    entries, ruling = {}, _skill(ruled, 0.0, assume=0.5).rule(_RULING)
+    for name in dict.fromkeys(family[label] for label in labels):
+        plain = {x: _plain(x, questions[x], truths, answers) for x in labels if family[x] == name}
+        usual = median(term.centre for score in plain.values() for term in score.values())
+        alone = beside = plain, _skill(_scored(plain, truths, answers), usual)
+        if name == "narrative":
+            contrasted = _contrasted(plain, codebook, truths, answers)
+            pairs = _scored(contrasted, truths, answers)
+            skill = _skill(pairs, usual)
+            measured = sum(true for _, true in pairs) >= _FEWEST_POSITIVES
+            if measured and skill.gap * beside[1].noise > beside[1].gap * skill.noise:
+                alone = contrasted, skill
+        for label in plain:
+            entries[label] = LabelTrust(
+                basis=basis[label],
+                method="probes",
+                beside_screener=beside[1].rule(plain[label]),
+                alone=alone[1].rule(alone[0][label], base=logit(_BASE_RATES[name])),
+                ruling=ruling,
+            )
+    return entries
 
 
-def _truth(codebook: Codebook, probe: Probe) -> dict[str, bool]:
-    truth = {technique.id: technique.id in probe.labels for technique in codebook.techniques}
-    if truth:
-        truth[PROPAGANDA] = any(truth.values())
-    known = codebook.name_of(probe.actor) is not None
-    narratives = codebook.narratives_of(probe.actor) if known else codebook.narratives
-    return truth | {narrative.id: narrative.id in probe.labels for narrative in narratives}
+def _plain(label: str, questions: Sequence[str], truths: Truths, answers: Answers) -> Score:
+    """The mean answer, less each question's usual one where the label is false: its bias."""
+    false = [said for t, said in zip(truths, answers, strict=True) if t.get(label) is False]
+    return {
+        q: Term(weight=1 / len(questions), centre=median([s[q] for s in false if q in s] or [0.0]))
+        for q in questions
+    }
 
 
-def _rulings(codebook: Codebook, truth: dict[str, bool], index: int) -> dict[str, bool]:
-    """A true label and a false one, with the signals' sides swapped from probe to probe."""
-    sides = (ENCODER, NGRAMS) if index % 2 else (NGRAMS, ENCODER)
-    true, false = ([label for label in truth if truth[label] is value] for value in (True, False))
-    chosen = [labels[index % len(labels)] for labels in (true, false) if true and labels]
-    return {ruling_question(codebook, label, *sides): truth[label] for label in sorted(chosen)}
+def _contrasted(
+    plain: Mapping[str, Score], codebook: Codebook, truths: Truths, answers: Answers
+) -> dict[str, Score]:
+    """Scores for a weak model, which leans to yes on every question about some posts, and whose
+    answers range more widely on some questions than on others."""
+    actors, scores = {narrative.id: narrative.actor for narrative in codebook.narratives}, {}
+    for label, own in plain.items():
+        siblings = [plain[x] for x in plain if x != label and actors[x] == actors[label]]
+        scores[label] = {
+            q: Term(weight=-_SIBLINGS * term.weight / len(siblings), centre=term.centre)
+            for sibling in siblings
+            for q, term in sibling.items()
+        } | own
+    spreads = {
+        label: max(pstdev([z for z, _ in _scored({label: own}, truths, answers)] or [0.0]), 0.1)
+        for label, own in scores.items()
+    }
+    usual = median(spreads.values())
+    return {
+        label: {
+            q: Term(weight=term.weight * usual / spreads[label], centre=term.centre)
+            for q, term in own.items()
+        }
+        for label, own in scores.items()
+    }
 
 
-def _ask(
-    examiner: Examiner,
-    role: Role,
-    probes: Sequence[Probe],
-    questions: Sequence[Sequence[str] | Mapping[str, bool]],
-) -> list[dict[str, float]]:
-    requests = [
-        Request(p.actor, p.text, {role: list(own)})
-        for p, own in zip(probes, questions, strict=True)
-    ]
-    answers = [answered.get(role, Answered()) for answered in examiner.ask(requests)]
-    errors = [answered.error for answered in answers if answered.error]
-    if len(errors) > len(probes) / 4 or OVER_BUDGET in errors:
-        raise DiplolensError(
-            f"The model could not be calibrated: {len(errors)} of {len(probes)} probes failed. "
-            f"The first: {errors[0]}"
+def _scored(
+    scores: Mapping[str, Score], truths: Truths, answers: Answers
+) -> list[tuple[float, bool]]:
+    return [
+        (
+            sum(t.weight * t.surprise(said[q], 0) for q, t in score.items() if q in said),
+            truth[label],
         )
-    return [{q: bounded(z) for q, z in a.log_odds.items() if z is not None} for a in answers]
+        for truth, said in zip(truths, answers, strict=True)
+        for label, score in scores.items()
+        if label in truth and any(t.weight > 0 and q in said for q, t in score.items())
+    ]
 
 
-def _centres(
-    questions: Mapping[str, Sequence[str]],
-    truths: Sequence[Mapping[str, bool]],
-    answers: Sequence[Mapping[str, float]],
-) -> dict[str, dict[str, float]]:
-    """Each question's usual answer where its label is false: the model's bias."""
-    centres: dict[str, dict[str, float]] = {}
-    for label, own in questions.items():
-        false = [said for t, said in zip(truths, answers, strict=True) if t.get(label) is False]
-        centres[label] = {q: median([said[q] for said in false if q in said] or [0.0]) for q in own}
-    return centres
-
-
-def _skill(pairs: Sequence[tuple[float, bool]], assume: float = _ASSUMED_ACCURACY) -> _Skill:
+def _skill(
+    pairs: Sequence[tuple[float, bool]], usual: float, assume: float = _ASSUMED_ACCURACY
+) -> _Skill:
+    """`usual` is the model's answer where a label is false, from which the scores are counted."""
     true, false = ([score for score, truth in pairs if truth is value] for value in (True, False))
     if min(len(true), len(false)) < _FEWEST_POSITIVES:
         noise = max(pstdev(false or [0.0]), 0.25)
-        return _Skill(noise, 2 * noise, noise, assume)
+        # A model that is sure of its noes has to come most of the way to a yes.
+        expected = max(2 * noise, -usual)
+        gap = max(fmean([expected, expected, *true]), expected / 2)
+        return _Skill(gap / 2, gap, noise, assume)
     gap = fmean(true) - fmean(false)
     if gap <= 0:
         return _Skill(0, 1, 1, 0.5)
@@ -150,23 +183,3 @@ def _skill(pairs: Sequence[tuple[float, bool]], assume: float = _ASSUMED_ACCURAC
     pivot = max((fmean(false) + gap * share for share in (0.5, 0.4, 0.6, 0.3)), key=accuracy)
     noise = math.hypot(pstdev(true), pstdev(false)) / math.sqrt(2)
     return _Skill(pivot, gap, noise, max(accuracy(pivot), 0.5))
-
-
-def _entries(
-    codebook: Codebook,
-    centres: Mapping[str, Mapping[str, float]],
-    skills: Mapping[Family, _Skill],
-    ruling: _Skill,
-    method: Literal["probes", "assumed"],
-) -> dict[str, LabelTrust]:
-    basis = bases(codebook)
-    return {
-        label: LabelTrust(
-            basis=basis[label],
-            method=method,
-            beside_screener=skills[family].rule(centres[label]),
-            alone=skills[family].rule(centres[label], base=logit(_BASE_RATES[family])),
-            ruling=ruling.rule({RULING: 0.0}),
-        )
-        for label, family in families(codebook).items()
-    }

@@ -1,5 +1,6 @@
 """The screener: a first pair of signals for every label, from small trained models."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
 from typing import NamedTuple
 
@@ -40,9 +41,7 @@ class Screener:
     def screen(self, post: Post, identity: Identity) -> Case:
         scales, parts = self._scales, clauses(post.text)
         labels = scales.labels_of(identity.actor)
-        priors = {
-            label: 0.0 if label in scales.screened else scales.rule(label).base for label in labels
-        }
+        priors = {label: scales.base(label) for label in labels}
         if not parts or self._reader is None:
             note = "not used" if parts else "the post has nothing but links"
             return Case(post, identity, parts, priors, {}, Step(NAME, note))
@@ -56,11 +55,25 @@ class Screener:
             if label in scales.screened:
                 blend, column = self._blends[label], self._columns[label]
                 encoder, ngrams = log_odds[column]
-                first = Signal(label, ENCODER, encoder, blend.encoder * encoder + blend.bias / 2)
-                second = Signal(label, NGRAMS, ngrams, blend.ngrams * ngrams + blend.bias / 2)
+                first = self._signal(label, ENCODER, encoder)
+                second = self._signal(label, NGRAMS, ngrams)
                 signals += first, second
                 priors[label] = first.weight + second.weight
                 shares[label] = (by_clause[column] @ (blend.encoder, blend.ngrams)).tolist()
         return Case(
             post, identity, parts, priors, shares, Step(NAME, "read the post", None, tuple(signals))
         )
+
+    def _signal(self, label: str, source: str, log_odds: float) -> Signal:
+        blend = self._blends[label]
+        weight = blend.encoder if source == ENCODER else blend.ngrams
+        return Signal(label, source, log_odds, weight * log_odds + blend.bias / 2)
+
+    def overridden(self, case: Case, log_odds: Mapping[tuple[str, str], float]) -> Case:
+        """The case as it would be had these signals, by label and source, been otherwise."""
+        signals, priors = [], dict(case.priors)
+        for old in case.step.signals:
+            key = old.label, old.source
+            signals.append(new := self._signal(*key, log_odds[key]) if key in log_odds else old)
+            priors[old.label] += new.weight - old.weight
+        return case._replace(priors=priors, step=case.step._replace(signals=tuple(signals)))

@@ -73,7 +73,9 @@ class TechniqueDetector(Specialist):
     role: Role = "detector"
 
     def _bears_on(self) -> tuple[str, ...]:
-        return self.label.id, PROPAGANDA
+        return (
+            (self.label.id, PROPAGANDA) if self.label.id in self._scales.gated else (self.label.id,)
+        )
 
     def _chances_of_change(self, case: Case) -> dict[str, float]:
         """Its answers can change whether the post is propaganda and, if it is, the technique."""

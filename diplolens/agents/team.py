@@ -1,9 +1,7 @@
 """All the agents of one run."""
 
-from collections.abc import Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 from diplolens.agents.actor import ActorIdentifier
@@ -31,16 +29,16 @@ class Team:
         cls,
         scales: Scales,
         fitted: Fitted,
+        identifier: ActorIdentifier,
         examiner: Examiner,
         *,
         effort: Effort,
-        accounts: Mapping[str, str],
         pool: Executor,
     ) -> Self:
         codebook = scales.codebook
         return cls(
             scales,
-            ActorIdentifier(codebook, accounts, partial(fitted.authors, codebook)),
+            identifier,
             Screener(fitted, scales, pool),
             [
                 *(TechniqueDetector(label, scales, effort) for label in codebook.techniques),

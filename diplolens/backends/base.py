@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from diplolens.errors import DiplolensError
+
+CUT_OFF = "the reply was cut off"
 _LOOKALIKES = str.maketrans("<>[]", "‹›()")
 
 
@@ -45,9 +48,28 @@ class Brief:
     demonstrations: tuple[Solved, ...]
 
 
+@dataclass(frozen=True)
+class Chat:
+    """A request for words: the user's turns and the assistant's by turns, ending in the user's."""
+
+    turns: tuple[str, ...]
+    limit: int
+    """The most tokens to write."""
+    choices: tuple[str, ...] = ()
+    """If there are any, the reply should be some of them with commas between, or "none"."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        """The turns, made safe for a prompt."""
+        return [
+            {"role": "assistant" if n % 2 else "user", "content": inert(turn)}
+            for n, turn in enumerate(self.turns)
+        ]
+
+
 @dataclass(frozen=True, slots=True)
 class Reply:
-    """Either `log_odds`, one for each question, or an `error`."""
+    """To a query, `log_odds` for each question. To a chat, `text`. Or else an `error`."""
 
     log_odds: tuple[float | None, ...] = ()
     """Of yes against no. None where the model gave neither."""
@@ -89,6 +111,8 @@ class Backend(ABC):
     """How many calls of `ask` may run at once."""
     price: Price | None = FREE
     """None if the model costs money, but it is not known how much."""
+    reads_definitions: bool = True
+    """If not, its stored answers outlast an edit of the labels' descriptions."""
 
     @property
     def identity(self) -> str:
@@ -103,6 +127,10 @@ class Backend(ABC):
     @abstractmethod
     def ask(self, brief: Brief, queries: Sequence[Query]) -> Sequence[Reply]:
         """One reply for each query, in order. Raise only if no later query could succeed."""
+
+    def write(self, chat: Chat) -> Reply:
+        """Labelling never needs this. Explanations, paraphrases and the one-call systems do."""
+        raise DiplolensError(f"{self.name} answers only yes or no: its backend has no `write`.")
 
     def prepare(self, brief: Brief) -> Sequence[Reply]:
         """Called once, first. Gives the replies to any trial queries, so that they are counted."""
@@ -120,6 +148,10 @@ class Backend(ABC):
     def allowance(self, brief: Brief, query: Query) -> Reply:
         """The tokens to set aside for a query under a cost limit."""
         return self.estimate(brief, query)
+
+    def allowance_to_write(self, chat: Chat) -> Reply:
+        letters = sum(len(turn.encode()) for turn in chat.turns)
+        return Reply(input_tokens=letters // 2, output_tokens=chat.limit)
 
     def close(self) -> None:  # noqa: B027
         """Free what the model holds. A backend that the user passed in is theirs to close."""

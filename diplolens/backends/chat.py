@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 
 from diplolens.backends import checklist
-from diplolens.backends.base import TRIAL, Backend, Brief, Price, Query, Reply, inert
+from diplolens.backends.base import CUT_OFF, TRIAL, Backend, Brief, Chat, Price, Query, Reply, inert
 from diplolens.backends.checklist import Completion, UnreadableError
 from diplolens.backends.transport import RequestError, Transport
 from diplolens.errors import DiplolensError
@@ -61,7 +61,9 @@ class ChatBackend(Backend):
         replies = []
         while True:
             try:
-                self._trial, tries = self._complete(self.messages(brief, TRIAL), TRIAL, trial=True)
+                self._trial, tries = self._complete(
+                    self.messages(brief, TRIAL), self._options(TRIAL), tries=2
+                )
             except RequestError as error:
                 if self._do_without(error):
                     continue
@@ -82,6 +84,22 @@ class ChatBackend(Backend):
 
     def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
         return [self._ask(brief, query) for query in queries]
+
+    def write(self, chat: Chat) -> Reply:
+        reply = Reply(prompt=tuple(message["content"] for message in chat.messages), requests=0)
+        try:
+            completion, tries = self._complete(chat.messages, self._writing_options(chat))
+        except RequestError as error:
+            return replace(reply, error=f"the request failed: {error}", requests=error.tries)
+        reply, fault = self._counted(reply, completion, tries), _blocked(completion)
+        if 0 < completion.input_tokens < sum(map(len, reply.prompt)) / _MOST_LETTERS_A_TOKEN:
+            fault = _cut_prompt(completion)
+        if fault or completion.finish in _CUT_OFF:
+            return replace(reply, error=fault or CUT_OFF)
+        return replace(reply, text=checklist.after_thinking(reply.text).strip())
+
+    def allowance_to_write(self, chat: Chat) -> Reply:
+        return replace(super().allowance_to_write(chat), output_tokens=chat.limit + self._thinking)
 
     def estimate(self, brief: Brief, query: Query) -> Reply:
         letters = sum(map(len, self._prompt(brief, query)))
@@ -110,16 +128,18 @@ class ChatBackend(Backend):
     def _options(self, query: Query) -> dict[str, Any]:
         return {}
 
+    def _writing_options(self, chat: Chat) -> dict[str, Any]:
+        return {}
+
     def _do_without(self, error: RequestError) -> bool:
         """Drop an option that the server may have objected to. False if none is left."""
         return False
 
     def _complete(
-        self, messages: Messages, query: Query, *, trial: bool = False
+        self, messages: Messages, options: Mapping[str, Any], tries: int = 4
     ) -> tuple[Completion, int]:
-        options = self._options(query)
         message, tries = self._transport.send(
-            lambda: self._model.ainvoke(messages, **options), tries=2 if trial else 4
+            lambda: self._model.ainvoke(messages, **options), tries=tries
         )
         return _completion(message), tries
 
@@ -130,7 +150,7 @@ class ChatBackend(Backend):
         )
         for _ in ("first try", "repair"):
             try:
-                completion, tries = self._complete(messages, query)
+                completion, tries = self._complete(messages, self._options(query))
             except RequestError as error:
                 return replace(
                     reply,
@@ -152,15 +172,10 @@ class ChatBackend(Backend):
 
     def _interpret(self, reply: Reply, completion: Completion, query: Query) -> tuple[Reply, bool]:
         """The reply with its answers or its error, and whether asking again might help."""
-        if completion.finish in _FILTERED:
-            return replace(reply, error="the provider's content filter blocked it"), False
-        if completion.refusal or completion.finish == "refusal":
-            return replace(reply, error="the model refused to answer"), False
+        if blocked := _blocked(completion):
+            return replace(reply, error=blocked), False
         if self._was_cut(completion, query):
-            error = (
-                f"the server cut the prompt to {completion.input_tokens} tokens: raise its context"
-            )
-            return replace(reply, error=error), False
+            return replace(reply, error=_cut_prompt(completion)), False
         try:
             return replace(
                 reply, log_odds=checklist.read(completion, len(query.questions)), error=None
@@ -185,6 +200,17 @@ class ChatBackend(Backend):
             output_tokens=reply.output_tokens + completion.output_tokens,
             requests=reply.requests + tries,
         )
+
+
+def _blocked(completion: Completion) -> str | None:
+    if completion.finish in _FILTERED:
+        return "the provider's content filter blocked it"
+    refused = completion.refusal or completion.finish == "refusal"
+    return "the model refused to answer" if refused else None
+
+
+def _cut_prompt(completion: Completion) -> str:
+    return f"the server cut the prompt to {completion.input_tokens} tokens: raise its context"
 
 
 def _completion(message: AIMessage) -> Completion:

@@ -88,9 +88,13 @@ def read(completion: Completion, count: int) -> tuple[float | None, ...]:
     return tuple(_log_odds(completion.tokens[bisect_right(ends, at)], said) for said, at in placed)
 
 
+def after_thinking(text: str) -> str:
+    return _THINKING.split(text)[-1]
+
+
 def _answers(text: str, count: int) -> list[tuple[bool, int]]:
     """Each line's answer, and where in the text its word starts."""
-    start = max((match.end() for match in _THINKING.finditer(text)), default=0)
+    start = len(text) - len(after_thinking(text))
     if not text[start:].strip():
         raise UnreadableError("the reply is empty")
     objects = list(_OBJECT.finditer(text, start))

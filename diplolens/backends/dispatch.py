@@ -4,12 +4,12 @@ import hashlib
 import math
 import threading
 import time
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
-from diplolens.backends.base import Backend, Brief, Query, Reply
+from diplolens.backends.base import Backend, Brief, Chat, Query, Reply
 from diplolens.errors import DiplolensError
 
 OVER_BUDGET = "not asked: the cost limit was reached"
@@ -29,12 +29,25 @@ class CallLog(Protocol):
     def record(self, call: Call, keys: Sequence[bytes]) -> int:
         """Store a call and its answers durably, and give the call's number."""
 
+    def reply_to(self, call: int) -> str: ...
+
+    def job_of(self, request: str) -> str | None:
+        """The job of a provider's batch service that this request was handed to."""
+
+    def set_job(self, requests: Iterable[str], job: str | None) -> None: ...
+
 
 @dataclass
 class Answered:
     log_odds: dict[str, float | None] = field(default_factory=dict)
     calls: dict[str, int] = field(default_factory=dict)
     error: str | None = None
+
+
+class Written(NamedTuple):
+    text: str
+    error: str | None
+    call: int | None
 
 
 class Budget:
@@ -72,7 +85,9 @@ class Budget:
 
 
 class Dispatcher:
-    def __init__(self, backend: Backend, brief: Brief, log: CallLog, budget: Budget) -> None:
+    def __init__(
+        self, backend: Backend, brief: Brief, log: CallLog, budget: Budget, pool: Executor
+    ) -> None:
         self.backend, self.brief, self._log, self._budget = backend, brief, log, budget
         if budget.limit is not None and backend.price is None:
             raise DiplolensError(
@@ -84,7 +99,7 @@ class Dispatcher:
             budget.settle(0.0, self._cost(reply) or 0.0)
             log.record(Call(backend.name, reply, 0.0, self._cost(reply)), ())
         self._salt = hashlib.sha256(repr((backend.identity, brief)).encode()).digest()
-        self._pool = ThreadPoolExecutor(backend.concurrency)
+        self._pool = pool
         self._fatal: BaseException | None = None
 
     def ask(self, queries: Sequence[Query]) -> list[Answered]:
@@ -103,12 +118,10 @@ class Dispatcher:
                     answered.error = result.error
         return [found[query] for query in queries]
 
-    def close(self, *, backend_too: bool) -> None:
-        """Closing the backend cuts short the calls under way. Otherwise they are waited for."""
-        self._pool.shutdown(wait=False, cancel_futures=True)
-        if backend_too:
-            self.backend.close()
-        self._pool.shutdown()
+    def write(self, chats: Sequence[Chat]) -> list[Written]:
+        distinct = list(dict.fromkeys(chats))
+        written = dict(zip(distinct, self._pool.map(self._write, distinct), strict=True))
+        return [written[chat] for chat in chats]
 
     def _keys(self, query: Query) -> list[bytes]:
         post = query.post
@@ -129,20 +142,40 @@ class Dispatcher:
         return self.backend.price.of(reply) if self.backend.price else None
 
     def _call(self, chunk: list[Query]) -> list[Answered]:
+        limited = self._budget.limit is not None
+        replies, seconds = self._within_budget(
+            [self.backend.allowance(self.brief, query) if limited else Reply() for query in chunk],
+            lambda count: self.backend.ask(self.brief, chunk[:count]),
+        )
+        refused = [Answered(error=OVER_BUDGET) for _ in chunk[len(replies) :]]
+        return [self._record(q, r, seconds) for q, r in zip(chunk, replies, strict=False)] + refused
+
+    def _write(self, chat: Chat) -> Written:
+        key = hashlib.sha256(repr((self.backend.identity, chat)).encode()).digest()[:16]
+        if stored := self._log.recall([key]).get(key):
+            return Written(self._log.reply_to(stored[0]), None, stored[0])
+        replies, seconds = self._within_budget(
+            [self.backend.allowance_to_write(chat)], lambda _: [self.backend.write(chat)]
+        )
+        if not replies:
+            return Written("", OVER_BUDGET, None)
+        reply = replace(replies[0], prompt=replies[0].prompt or chat.turns, log_odds=(None,))
+        error = reply.error or (None if reply.text.strip() else "the reply is empty")
+        call = Call(self.backend.name, replace(reply, error=error), seconds, self._cost(reply))
+        return Written(reply.text, error, self._log.record(call, () if error else [key]))
+
+    def _within_budget(
+        self, allowances: Sequence[Reply], send: Callable[[int], Sequence[Reply]]
+    ) -> tuple[list[Reply], float]:
+        """Send as many requests as the money allows. Gives their replies, and the time of each."""
         if self._fatal:
             raise self._fatal
-        limited = self._budget.limit is not None
-        costs = [
-            (self._cost(self.backend.allowance(self.brief, query)) or 0.0) if limited else 0.0
-            for query in chunk
-        ]
-        count = self._budget.reserve(costs)
-        refused = [Answered(error=OVER_BUDGET) for _ in chunk[count:]]
-        if not count:
-            return refused
+        costs = [self._cost(allowance) or 0.0 for allowance in allowances]
+        if not (count := self._budget.reserve(costs)):
+            return [], 0.0
         started, replies = time.perf_counter(), []
         try:
-            replies = list(self.backend.ask(self.brief, chunk[:count]))
+            replies = list(send(count))
         except BaseException as error:
             self._fatal = error
             raise
@@ -152,8 +185,7 @@ class Dispatcher:
             raise DiplolensError(
                 f"{self.backend.name} gave {len(replies)} replies to {count} queries."
             )
-        seconds = (time.perf_counter() - started) / count
-        return [self._record(q, r, seconds) for q, r in zip(chunk, replies, strict=False)] + refused
+        return replies, (time.perf_counter() - started) / count
 
     def _record(self, query: Query, reply: Reply, seconds: float) -> Answered:
         if not reply.error and (fault := _fault(query, reply)):

@@ -3,7 +3,8 @@
 import ctypes
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,6 +41,10 @@ class Entry(NamedTuple):
     position: int
     sequences: Sequence[int]
     wants_logits: bool
+
+
+def in_a_row(tokens: Sequence[int], start: int) -> list[Entry]:
+    return [Entry(t, start + i, [0], i == len(tokens) - 1) for i, t in enumerate(tokens)]
 
 
 class Context:
@@ -91,17 +96,14 @@ class Context:
     def needs_bos(self) -> bool:
         return bool(lib.llama_vocab_get_add_bos(self._vocab))
 
-    def is_control(self, token: int) -> bool:
-        return bool(lib.llama_vocab_is_control(self._vocab, token))
-
     def tokenize(self, text: str, *, control: bool = False) -> list[int]:
         """Only with `control` can the text spell a control token."""
         data = text.encode()
         tokens = (lib.llama_token * (3 * len(data) + 8))()
-        count = lib.llama_tokenize(
+        length = lib.llama_tokenize(
             self._vocab, data, len(data), tokens, len(tokens), False, control
         )
-        return list(tokens[:count])
+        return list(tokens[:length])
 
     def decode(self, entries: Sequence[Entry]) -> None:
         batch = self._batch
@@ -118,6 +120,25 @@ class Context:
     def logits(self, index: int, tokens: Sequence[int]) -> Floats:
         row = lib.llama_get_logits_ith(self._context, index)
         return np.array([row[token] for token in tokens])
+
+    def continuation(self, start: int, grammar: str | None) -> Generator[bytes, None, None]:
+        """The likeliest next token, again and again, until the model ends its turn."""
+        sampler = lib.llama_sampler_chain_init(lib.llama_sampler_chain_default_params())
+        if grammar:
+            rules = lib.llama_sampler_init_grammar(self._vocab, grammar.encode(), b"root")
+            lib.llama_sampler_chain_add(sampler, rules)
+        lib.llama_sampler_chain_add(sampler, lib.llama_sampler_init_greedy())
+        piece = ctypes.create_string_buffer(256)
+        try:
+            for position in count(start):
+                token = lib.llama_sampler_sample(sampler, self._context, -1)
+                if lib.llama_vocab_is_eog(self._vocab, token):
+                    return
+                size = lib.llama_token_to_piece(self._vocab, token, piece, len(piece), 0, False)
+                yield piece.raw[:size]
+                self.decode(in_a_row([token], position))
+        finally:
+            lib.llama_sampler_free(sampler)
 
     def clear(self) -> None:
         lib.llama_memory_clear(self._memory, True)

@@ -10,6 +10,7 @@ from jinja2 import TemplateError
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from diplolens.backends.base import Brief, inert
+from diplolens.backends.llama_context import Context
 from diplolens.errors import DiplolensError
 
 _SLOT = "\ue000post\ue000"
@@ -26,7 +27,7 @@ def line(question: str) -> str:
     return f"{inert(question)}:"
 
 
-def frame(brief: Brief, template: str, bos: str, eos: str) -> Frame:
+def frame(brief: Brief, context: Context) -> Frame:
     turns: list[Any] = []
     for query, answers in brief.demonstrations:
         marked = zip(query.questions, answers, strict=True)
@@ -38,13 +39,20 @@ def frame(brief: Brief, template: str, bos: str, eos: str) -> Frame:
     turns.append({"role": "user", "content": _SLOT})
     # Some templates refuse a system turn, and all take the instructions in the user's first.
     turns[0]["content"] = f"{brief.instructions}\n\n{turns[0]['content']}"
+    opening, _, closing = rendered(turns, context).partition(_SLOT)
+    return Frame(opening, closing)
+
+
+def rendered(messages: list[Any], context: Context) -> str:
+    """Up to the assistant's next word, with thinking turned off."""
+    if (template := context.chat_template) is None:
+        raise DiplolensError("This GGUF has no chat template. Use the model's instruct version.")
+    bos, eos = context.bos_and_eos
     try:
-        prompt = Jinja2ChatFormatter(template, eos, bos)(
-            messages=turns, enable_thinking=False
-        ).prompt
+        formatter = Jinja2ChatFormatter(template, eos, bos)
+        prompt: str = formatter(messages=messages, enable_thinking=False).prompt
     except (TemplateError, ValueError) as error:
         raise DiplolensError(f"The model's chat template could not be filled in: {error}") from None
-    opening, _, closing = prompt.partition(_SLOT)
-    if closing.rstrip().endswith("<think>"):
-        closing += "\n</think>\n\n"
-    return Frame(opening, closing)
+    if prompt.rstrip().endswith("<think>"):
+        prompt += "\n</think>\n\n"
+    return bos + prompt if context.needs_bos and not prompt.startswith(bos) else prompt

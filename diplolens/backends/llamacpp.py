@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from diplolens.backends.base import Backend, Brief, Query, Reply
-from diplolens.backends.llama_context import Context, Entry, has_gpu
+from diplolens.backends.base import Backend, Brief, Chat, Query, Reply
+from diplolens.backends.llama_context import Context, Entry, has_gpu, in_a_row
 from diplolens.backends.llama_prompt import frame, line
+from diplolens.backends.llama_writer import Writer
 from diplolens.errors import DiplolensError
 
 _YES, _NO = (" yes", " Yes", " YES"), (" no", " No", " NO")
@@ -27,6 +28,8 @@ class _Ask(NamedTuple):
 
 
 class LlamaCpp(Backend):
+    reads_definitions = False
+
     def __init__(
         self, path: Path, *, threads: int, gpu_layers: int = -1, context: int | None = None
     ) -> None:
@@ -38,7 +41,7 @@ class LlamaCpp(Backend):
         self._size = context or (4096 if self._on_gpu else 2048)
         self._lock = threading.Lock()
         self._loaded: Context | None = None
-        self._primed: _Primed | None = None
+        self._primed: _Primed | Writer | None = None
 
     @cached_property
     def identity(self) -> str:
@@ -70,10 +73,16 @@ class LlamaCpp(Backend):
 
     def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
         with self._lock:
-            if self._primed is None or self._primed.brief != brief:
+            if not isinstance(self._primed, _Primed) or self._primed.brief != brief:
                 self._primed = None
                 self._primed = _Primed(self.context, brief)
             return self._primed.ask(queries)
+
+    def write(self, chat: Chat) -> Reply:
+        with self._lock:
+            if not isinstance(self._primed, Writer):
+                self._primed = Writer(self.context)
+            return self._primed.write(chat)
 
     def seconds(self, estimate: Reply) -> float:
         """A rule of thumb: the time for a token grows with the size of the file."""
@@ -92,15 +101,7 @@ class _Primed:
 
     def __init__(self, context: Context, brief: Brief) -> None:
         self._context, self.brief = context, brief
-        if (template := context.chat_template) is None:
-            raise DiplolensError(
-                "This GGUF has no chat template. Use the model's instruct version."
-            )
-        bos, eos = context.bos_and_eos
-        opening, self._closing = frame(brief, template, bos, eos)
-        self._opening = (
-            bos + opening if context.needs_bos and not opening.startswith(bos) else opening
-        )
+        self._opening, self._closing = frame(brief, context)
         tokens = context.tokenize(self._opening, control=True)
         self._start, self._room = len(tokens), context.size - len(tokens)
         if self._room <= 0:
@@ -109,7 +110,7 @@ class _Primed:
             )
         self._yes, self._no = self._spellings(_YES), self._spellings(_NO)
         context.clear()
-        context.decode(_run(tokens, 0))
+        context.decode(in_a_row(tokens, 0))
         if context.can_share:
             context.share()
         else:
@@ -176,10 +177,10 @@ class _Primed:
         for ask in asks:
             if ask.query != query:
                 self._context.restore(self._state)
-                self._context.decode(_run(ask.post, self._start))
+                self._context.decode(in_a_row(ask.post, self._start))
                 query, after_post = ask.query, self._context.snapshot()
             self._context.restore(after_post)
-            self._context.decode(_run(ask.question, self._start + len(ask.post)))
+            self._context.decode(in_a_row(ask.question, self._start + len(ask.post)))
             yield self._log_odds(len(ask.question) - 1)
 
     def _log_odds(self, index: int) -> float:
@@ -187,10 +188,6 @@ class _Primed:
             np.logaddexp.reduce(self._context.logits(index, t)) for t in (self._yes, self._no)
         )
         return float(yes - no)
-
-
-def _run(tokens: list[int], start: int) -> list[Entry]:
-    return [Entry(t, start + i, [0], i == len(tokens) - 1) for i, t in enumerate(tokens)]
 
 
 def _tree(sequences: list[list[int]], start: int) -> tuple[list[Entry], list[int]]:

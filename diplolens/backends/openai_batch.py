@@ -4,15 +4,16 @@ import hashlib
 import json
 import logging
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from langchain_openai import ChatOpenAI
 
-from diplolens.backends.base import Brief, Price, Query, Reply
+from diplolens.backends.base import Brief, Chat, Price, Query, Reply
 from diplolens.backends.checklist import Completion
+from diplolens.backends.dispatch import CallLog
 from diplolens.backends.openai_chat import OpenAIBackend
 from diplolens.backends.transport import RequestError, Transport
 from diplolens.errors import DiplolensError
@@ -24,17 +25,17 @@ _MOST_BYTES = 150_000_000
 _ENDED = ("completed", "failed", "expired", "cancelled")
 
 
-class Jobs(Protocol):
-    def job_of(self, request: str) -> str | None: ...
-
-    def set_job(self, requests: Iterable[str], job: str | None) -> None: ...
-
-
 class BatchBackend(OpenAIBackend):
     batch_size = 20_000
 
     def __init__(
-        self, model: ChatOpenAI, name: str, transport: Transport, *, price: Price | None, jobs: Jobs
+        self,
+        model: ChatOpenAI,
+        name: str,
+        transport: Transport,
+        *,
+        price: Price | None,
+        jobs: CallLog,
     ) -> None:
         super().__init__(
             model, name, transport, concurrency=1, price=price and Price(*(p / 2 for p in price))
@@ -46,6 +47,9 @@ class BatchBackend(OpenAIBackend):
         """Half the usual room, as a batch has no repairs."""
         room = super().allowance(brief, query)
         return Reply(input_tokens=room.input_tokens // 2, output_tokens=room.output_tokens // 2)
+
+    def write(self, chat: Chat) -> Reply:
+        raise DiplolensError("--batch-api serves only the agents' questions. Leave it out.")
 
     def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
         bodies = [

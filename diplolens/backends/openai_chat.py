@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from diplolens.backends import checklist
-from diplolens.backends.base import Query
+from diplolens.backends.base import Chat, Query
 from diplolens.backends.chat import ChatBackend
 from diplolens.backends.transport import RequestError
 
@@ -30,12 +30,18 @@ class OpenAIBackend(ChatBackend):
         return {**super().facts, "does without": refused or "nothing"}
 
     def body(self, query: Query) -> dict[str, Any]:
-        schema, limit = checklist.schema(len(query.questions)), self._reply_limit(query)
+        schema = checklist.schema(len(query.questions))
         strict = {"name": "checklist", "strict": True, "schema": schema}
         parts: dict[str, dict[str, Any]] = {
             "logprobs": {"logprobs": True, "top_logprobs": _ALTERNATIVES},
             "json_object": {"response_format": {"type": "json_object", "schema": schema}},
             "json_schema": {"response_format": {"type": "json_schema", "json_schema": strict}},
+        }
+        return self._accepted(self._reply_limit(query), parts)
+
+    def _accepted(self, limit: int, wanted: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        parts: dict[str, dict[str, Any]] = {
+            **wanted,
             # Some servers silently ignore one of these two, so both are sent unless refused.
             "max_completion_tokens": {"max_completion_tokens": limit},
             "max_tokens": {"max_tokens": limit},
@@ -47,6 +53,9 @@ class OpenAIBackend(ChatBackend):
     def _options(self, query: Query) -> dict[str, Any]:
         # As its own arguments, LangChain would rename some of these and parse the reply itself.
         return {"extra_body": self.body(query)}
+
+    def _writing_options(self, chat: Chat) -> dict[str, Any]:
+        return {"extra_body": self._accepted(chat.limit + self._thinking, {})}
 
     def _do_without(self, error: RequestError) -> bool:
         left, message = [f for f in _FEATURES if f not in self.refused], str(error).lower()

@@ -1,18 +1,15 @@
 """From a model's name to its backend. Each library is imported only when it is needed."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from diplolens.backends.base import Backend
+from diplolens.backends.dispatch import CallLog
 from diplolens.errors import DiplolensError
 from diplolens.settings import DEFAULT_MODEL, Model, Settings
 
-if TYPE_CHECKING:
-    from diplolens.backends.openai_batch import Jobs
-
 
 def open_backend(
-    model: Model, settings: Settings, jobs: "Jobs", *, offline: bool = False
+    model: Model, settings: Settings, jobs: CallLog, *, offline: bool = False
 ) -> Backend:
     """With `offline`, the backend is only for estimates, so a missing key does not matter."""
     if isinstance(model, Backend):

@@ -1,19 +1,17 @@
 """Setting up a remote model: its client, its key and its price."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
 
 from diplolens.backends.base import FREE, Backend, Price
 from diplolens.backends.chat import THINKING_TOKENS, ChatBackend
+from diplolens.backends.dispatch import CallLog
 from diplolens.backends.transport import Transport
 from diplolens.errors import DiplolensError
 from diplolens.settings import Settings
-
-if TYPE_CHECKING:
-    from diplolens.backends.openai_batch import Jobs
 
 _OPENAI = "https://api.openai.com/v1"
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -40,7 +38,7 @@ def from_object(model: object, settings: Settings) -> Backend:
     )
 
 
-def from_name(spec: str, settings: Settings, jobs: "Jobs", *, offline: bool) -> Backend:
+def from_name(spec: str, settings: Settings, jobs: CallLog, *, offline: bool) -> Backend:
     """`provider:model`, perhaps ending in `@URL`. With a URL, a bare name is OpenAI-compatible."""
     name, at, rest = spec.partition("@http")
     url = f"http{rest}" if at else settings.base_url
@@ -61,7 +59,7 @@ def from_name(spec: str, settings: Settings, jobs: "Jobs", *, offline: bool) -> 
 
 
 def _openai(
-    model: str, url: str | None, settings: Settings, jobs: "Jobs", offline: bool
+    model: str, url: str | None, settings: Settings, jobs: CallLog, offline: bool
 ) -> Backend:
     from langchain_openai import ChatOpenAI
 

@@ -4,7 +4,6 @@ import io
 import logging
 import signal
 import sys
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,10 +11,10 @@ import typer
 from typer import Argument, Option
 
 import diplolens
-from diplolens.cli import options
-from diplolens.cli.options import AsJson, Format, Overwrite, takes
-from diplolens.cli.terminal import Messages, harmless, say
+from diplolens.cli import baseline, codebook, inspecting, options
+from diplolens.cli.options import AsJson, CodebookFile, Format, Inputs, Overwrite, RunFile, takes
 from diplolens.errors import DiplolensError, explained
+from diplolens.terminal import Messages, harmless, say
 
 if TYPE_CHECKING:
     from diplolens.files.record import Layout
@@ -25,10 +24,6 @@ ERROR, PARTIAL = 1, 3
 
 # A traceback with locals could show an API key.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-Inputs = Annotated[
-    list[Path],
-    Argument(help="CSV, TSV, xlsx, Parquet, JSON or JSONL, perhaps gzipped. - is standard input."),
-]
 Destination = Annotated[Path | None, Option("--output", "-o", help="By default, standard output.")]
 
 
@@ -104,34 +99,14 @@ def explain(
     """Label one text, and show each agent's signals."""
     from diplolens.cli import traces
 
-    logging.getLogger("diplolens.files").setLevel(logging.WARNING)
     trace = diplolens.explain(text, actor=actor, account=account, settings=settings)
     traces.show(trace, as_json=as_json)
     raise typer.Exit(0 if trace.result["status"] == "ok" else ERROR)
 
 
 @app.command()
-def trace(
-    run: Annotated[Path, Argument(help="A run file.")],
-    id: Annotated[str | None, Argument(help="A post's id. By default, every post.")] = None,
-    as_json: Annotated[
-        bool, Option("--json", help="Print JSON, a line for each post, with the model calls.")
-    ] = False,
-) -> None:
-    """Show each agent's step for a post that was labelled."""
-    from diplolens.cli import traces
-
-    with diplolens.Run.open(run) as stored:
-        found = stored.traces(id)
-        if (first := next(found, None)) is None:
-            raise DiplolensError(f"{run} has no post with the id {id}.")
-        for each in chain([first], found):
-            traces.show(each, as_json=as_json)
-
-
-@app.command()
 def export(
-    run: Annotated[Path, Argument(help="A run file.")],
+    run: RunFile,
     output: Destination = None,
     format: Format = None,
     overwrite: Overwrite = False,
@@ -147,11 +122,11 @@ def export(
 
 @app.command()
 def evaluate(
-    labels: Annotated[Path, Argument(help="What `label` wrote, or any labelled file.")],
-    gold: Annotated[Path, Option(help="The labels to score against.")],
-    codebook: Annotated[
-        Path | None, Option(help="Your own codebook, in YAML.", envvar="DIPLOLENS_CODEBOOK")
+    labels: Annotated[Path, Argument(help="What `label` wrote, a run, or any labelled file.")],
+    gold: Annotated[
+        Path | None, Option(help="The labels to score against. By default, the run's reviews.")
     ] = None,
+    codebook: CodebookFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Score labels against gold labels, with the shared task's metrics."""
@@ -161,6 +136,27 @@ def evaluate(
         diplolens.evaluate(labels, gold, codebook=codebook or diplolens.Settings().codebook),
         as_json=as_json,
     )
+
+
+@app.command()
+def compare(
+    gold: Annotated[Path, Argument(help="Posts with their text and their gold labels.")],
+    systems: Annotated[
+        list[str],
+        Argument(
+            help="Each is a run, a file of labels, or settings such as system=one-call,model=NAME."
+        ),
+    ],
+    codebook: CodebookFile = None,
+    work: Annotated[Path, Option(help="The folder for the runs that it makes.")] = Path("compared"),
+    as_json: AsJson = False,
+) -> None:
+    """Score several systems on one gold file, with paired intervals, time and cost."""
+    from diplolens.cli import scores
+
+    entries = {entry: options.system(entry, codebook) for entry in systems}
+    codebook = codebook or diplolens.Settings().codebook
+    scores.show_standings(diplolens.compare(gold, entries, work=work, codebook=codebook), as_json)
 
 
 @app.command()
@@ -185,9 +181,10 @@ def fit(
         bool, Option("--overwrite", help="Replace a folder fitted to other posts.")
     ] = False,
 ) -> None:
-    """Train on labelled files, for `label --fitted`. Run the same command again to resume.
+    """Train on labelled files or on a run with its reviews, for `label --fitted`.
 
-    With --effort balanced or thorough, it also learns how far to trust the LLM.
+    Run the same command again to resume. With --effort balanced or thorough,
+    it also learns how far to trust the LLM.
     """
     recipe = diplolens.Recipe(encoder or diplolens.Recipe.encoder, epochs, seed)
     diplolens.fit(
@@ -211,6 +208,11 @@ def doctor(settings: "Settings") -> None:
     for subject, detail, ok in findings:
         print(harmless(f"{'ok  ' if ok else 'FAIL'} {subject:13} {detail}"))
     raise typer.Exit(0 if all(finding.ok for finding in findings) else ERROR)
+
+
+app.add_typer(inspecting.app)
+app.add_typer(codebook.app, name="codebook")
+app.add_typer(baseline.app, name="baseline")
 
 
 def main() -> None:

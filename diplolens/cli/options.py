@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from typer import Option
+from typer import Argument, Option
 
 if TYPE_CHECKING:
     from diplolens.files.record import Layout
@@ -24,10 +24,16 @@ def _in(panel: str) -> Callable[..., Any]:
     )
 
 
-_labels, _model, _local, _remote, _input = map(
-    _in, ("Labelling", "Models", "Local models", "Remote models", "Input")
+_labels, _model, _local, _remote, _ray, _input = map(
+    _in, ("Labelling", "Models", "Local models", "Remote models", "Ray", "Input")
 )
 
+Inputs = Annotated[
+    list[Path],
+    Argument(help="CSV, TSV, xlsx, Parquet, JSON or JSONL, perhaps gzipped. - is standard input."),
+]
+RunFile = Annotated[Path, Argument(help="A run file.")]
+CodebookFile = Annotated[Path | None, Option(help="Your own codebook, in YAML.")]
 Format = Annotated[
     str | None,
     Option(
@@ -49,11 +55,20 @@ def settings(
         ),
     ] = None,
     codebook: Annotated[Path | None, _labels("Your own codebook, in YAML.")] = None,
-    fitted: Annotated[Path | None, _labels("A folder that `fit` wrote.")] = None,
+    fitted: Annotated[Path | None, _labels("A folder that `fit` or `baseline` wrote.")] = None,
     accounts: Annotated[
         Path | None, _labels("A table of account and actor, for rows that name no actor.")
     ] = None,
     screener: Annotated[bool | None, _labels("Without it, the LLM's signals stand alone.")] = None,
+    calibration: Annotated[
+        Literal["fitted", "probes"] | None,
+        _labels("Use the LLM's fitted weights where it has some (the default), or only probes."),
+    ] = None,
+    system: Annotated[
+        Literal["agents", "one-call", "few-shot"] | None,
+        _labels("Our agents (the default), or one call a post, without or with examples."),
+    ] = None,
+    examples: Annotated[Path | None, _labels("A labelled file, for --system few-shot.")] = None,
     langsmith: Annotated[
         bool | None,
         _labels("Send the graph's traces, and so the posts, to LangSmith.", "--langsmith"),
@@ -95,6 +110,12 @@ def settings(
     output_price: Annotated[
         float | None, _remote("Dollars for a million output tokens, if not listed.")
     ] = None,
+    ray: Annotated[
+        str | None, _ray("Spread `label` over the Ray cluster at this address, or `local`.")
+    ] = None,
+    ray_workers: Annotated[
+        int | None, _ray("By default, one for each GPU, or else for every four cores.")
+    ] = None,
 ) -> "Settings":
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
     from diplolens.settings import Settings
@@ -117,6 +138,18 @@ def layout(
     from diplolens.files.record import Layout
 
     return Layout(**given)
+
+
+def system(entry: str, codebook: Path | None) -> "Settings | Path":
+    """One of `compare`'s arguments."""
+    from diplolens.settings import Settings
+
+    if Path(entry).is_file() or "=" not in entry:
+        return Path(entry)
+    given: dict[str, Any] = {"codebook": codebook} if codebook else {}
+    for name, _, value in (part.partition("=") for part in entry.split(",")):
+        given[name.strip().lstrip("-").replace("-", "_")] = value.strip()
+    return Settings(**given, progress=True)
 
 
 def takes(*groups: Callable[..., object]) -> Callable[[Command], Command]:

@@ -6,12 +6,12 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from diplolens.cli.terminal import harmless, say
 from diplolens.cli.traces import console, verdict_lines
 from diplolens.errors import DiplolensError
 from diplolens.files.writers import WRITERS
 from diplolens.runs.run import Run
 from diplolens.runs.summary import Summary
+from diplolens.terminal import harmless, say
 
 if TYPE_CHECKING:
     from diplolens.estimating import Estimate
@@ -40,13 +40,13 @@ def print_results(path: Path, format: str | None) -> None:
                 console().print(*verdict_lines(result), "", sep="\n")
 
 
-def _money(dollars: float | None) -> str:
+def money(dollars: float | None) -> str:
     if dollars is None:
         return "at a price that is not known"
     return "free" if not dollars else f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
 
 
@@ -54,8 +54,8 @@ def show_estimate(estimate: "Estimate") -> None:
     print(f"Posts:    {estimate.posts:,} distinct")
     print(f"Requests: about {estimate.requests:,}")
     print(f"Tokens:   about {estimate.input_tokens:,} in and {estimate.output_tokens:,} out")
-    print(f"Cost:     {_money(estimate.cost)}")
-    print(f"Time:     roughly {_duration(estimate.seconds)}")
+    print(f"Cost:     {money(estimate.cost)}")
+    print(f"Time:     roughly {duration(estimate.seconds)}")
 
 
 def show_summary(summary: Summary, output: Path | None) -> None:
@@ -80,13 +80,13 @@ def show_summary(summary: Summary, output: Path | None) -> None:
     if s.unmeasured_language:
         say(f"Rows in a language on which accuracy was not measured: {s.unmeasured_language:,}.")
     say(
-        f"Worked on {s.worked_out:,} distinct posts in {_duration(s.seconds)}. "
+        f"Worked on {s.worked_out:,} distinct posts in {duration(s.seconds)}. "
         f"The labels rest on {s.asked:,} LLM questions."
     )
     if usage.requests:
         tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached)"
         tokens += f", {usage.output_tokens:,} out"
-        say(f"Model use: {usage.requests:,} requests, {tokens}, {_money(usage.cost)}.")
+        say(f"Model use: {usage.requests:,} requests, {tokens}, {money(usage.cost)}.")
     say(f"{f'Labels: {output}. ' if output else ''}Run file: {s.run}.")
     if s.over_budget:
         say("Stopped at the cost limit. Raise --max-cost, and run the command again to go on.")

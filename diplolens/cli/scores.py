@@ -1,12 +1,21 @@
-"""Showing an evaluation."""
+"""Showing scores: of one system, of several, and of a training."""
+
+from typing import TYPE_CHECKING
 
 from rich import box
+from rich.console import Console
 from rich.table import Table
 
-from diplolens.cli.terminal import harmless, print_json
+from diplolens.cli.runs import duration, money
 from diplolens.cli.traces import console
 from diplolens.evaluation.report import ENOUGH_CASES, Evaluation, TaskScores
 from diplolens.evaluation.tasks import HEADLINES
+from diplolens.terminal import harmless, print_json
+
+if TYPE_CHECKING:
+    from diplolens.baselines.encoder import Trial
+    from diplolens.baselines.propaltl import Study
+    from diplolens.comparing import Standing
 
 
 def _table(*columns: str) -> Table:
@@ -43,9 +52,9 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         parts.add_row(harmless(name), *(_headline(task, tasks.get(task)) for task in e.overall))
     if parts.rows:
         out.print(parts)
-    labels = _table("Label", "Precision", "Recall", "F1", "Lenient", "Average", "Support")
+    labels = _table("Label", "Precision", "Recall", "F1", "Lenient", "Average", "AUC", "Support")
     for name, own in e.labels.items():
-        values = own.precision, own.recall, own.f1, own.f1_lenient, own.f1_avg
+        values = own.precision, own.recall, own.f1, own.f1_lenient, own.f1_avg, own.auc
         labels.add_row(
             name,
             *("" if v is None else f"{v:.3f}" for v in values),
@@ -59,3 +68,55 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
 def _headline(task: str, found: TaskScores | None) -> str:
     score = found.scores.get(HEADLINES[task]) if found else None
     return f"{score.value:.3f} ({score.low:.2f} to {score.high:.2f})" if score else ""
+
+
+def show_standings(standings: "list[Standing]", as_json: bool) -> None:
+    if as_json:
+        print_json(standings)
+        return
+    table = _table("System", "Task", "Score (95%)", "Less the first (95%)", "Time", "Cost")
+    table.columns[0].overflow = "fold"
+    for s in standings:
+        tasks = [
+            (
+                f"{task} {HEADLINES[task]}",
+                f"{score.value:.3f} ({score.low:.2f} to {score.high:.2f})",
+                f"{g.value:+.3f} ({g.low:+.2f} to {g.high:+.2f})"
+                if (g := s.gains.get(task))
+                else "",
+            )
+            for task, score in s.scores.items()
+        ]
+        table.add_row(
+            harmless(s.name) + f"\n({s.unlabelled:,} unlabelled)" * bool(s.unlabelled),
+            *("\n".join(task[column] for task in tasks) for column in range(3)),
+            "" if s.seconds is None else duration(s.seconds),
+            "" if s.cost is None else money(s.cost),
+        )
+    for column in table.columns[1:]:
+        column.no_wrap = True
+    console().print(f"{standings[0].posts:,} gold posts. An unlabelled one counts as wrong.")
+    (console() if console().is_terminal else Console(markup=False, width=200)).print(table)
+
+
+def show_trials(trials: "list[Trial]") -> None:
+    table = _table("Batch", "Decay", "Rate", "Held-out loss")
+    for size, decay, rate, loss in sorted(trials, key=lambda trial: trial.held_out_loss):
+        table.add_row(str(size), f"{decay:g}", f"{rate:g}", f"{loss:.4f}")
+    console().print(table)
+
+
+def show_studies(studies: "dict[str, Study]") -> None:
+    for language, study in studies.items():
+        console().print(f"{language}: {study.trained_on:,} posts, and {study.held_out:,} held out.")
+        runs = _table("Run", "F1 of propaganda", "Deviation over seeds")
+        curve = {f"plain, {share} of the posts": spread for share, spread in study.curve.items()}
+        for name, (mean, deviation) in (study.runs | curve).items():
+            runs.add_row(name, f"{mean:.3f}", f"{deviation:.3f}")
+        added = _table("Added", "Posts", "Accounts", "Already known", "Divergence of terms")
+        for name, own in study.additions.items():
+            divergence = "" if own.divergence is None else f"{own.divergence:.3f} bits"
+            added.add_row(
+                name, *map(str, (own.posts, own.accounts, own.shared_accounts)), divergence
+            )
+        console().print(runs, added)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import cache
 
-from rich.console import Console
-from rich.table import Table
+from rich.console import Console, Group
 from rich.text import Text
 
-from diplolens.cli.terminal import harmless, print_json
+from diplolens.debugger import views
+from diplolens.debugger.diff import Diff
 from diplolens.runs.run import Result, Trace
+from diplolens.terminal import harmless, print_json
 
 
 @cache
@@ -27,10 +28,11 @@ def verdict_lines(result: Result) -> Iterator[Text]:
     if result["propaganda"] is not None:
         verdict = "propaganda" if result["propaganda"] else "not propaganda"
         yield Text.assemble((f"  {verdict}", "cyan"), f" (p = {chances['propaganda']:.2f})")
-    for evidence in result["evidence"]:
-        label, quote = evidence["label"], harmless(" ".join(evidence["quote"].split()))
+    quotes = {e["label"]: harmless(" ".join(e["quote"].split())) for e in result["evidence"]}
+    for label in (*result["techniques"], *result["narratives"], *result["leaning"]):
+        quote = f"“{quotes[label]}”" if label in quotes else ""
         name = f"  {label}, leaning" if label in result["leaning"] else f"  {label}"
-        yield Text.assemble((name, "cyan"), f" (p = {chances[label]:.2f}) ", (f"“{quote}”", "dim"))
+        yield Text.assemble((name, "cyan"), f" (p = {chances[label]:.2f}) ", (quote, "dim"))
 
 
 def show(trace: Trace, *, as_json: bool) -> None:
@@ -45,15 +47,25 @@ def show(trace: Trace, *, as_json: bool) -> None:
         print_json({**trace.result, "steps": steps, "calls": trace.calls})
         return
     console().print(*verdict_lines(trace.result), "", sep="\n")
-    for step in trace.steps:
-        chance = "" if step.chance is None else f" (chance {step.chance:.0%})"
-        console().print(Text.assemble((step.agent, "bold"), f": {step.note}{chance}"))
-        table = Table.grid(padding=(0, 2))
-        for s in step.signals:
-            probability = "unknown" if s.probability is None else f"p {s.probability:.2f}"
-            table.add_row(
-                f"  {s.label}", harmless(s.source), probability, f"weight {s.weight:+.2f}"
-            )
-        if step.signals:
-            console().print(table)
-    console().print()
+    console().print(Group(*views.steps(trace.steps)), "", width=min(console().width, 90))
+
+
+def show_diff(diff: Diff, *, as_json: bool) -> None:
+    if as_json:
+        print_json({**vars(diff), "gained": dict(diff.gained), "lost": dict(diff.lost)})
+        return
+    lines = [views.text(f"{name}: {old} → {new}") for name, (old, new) in diff.settings.items()]
+    counts = f"{diff.changed:,} of {diff.compared:,} posts differ."
+    if diff.only_first or diff.only_second:
+        counts += (
+            f" Only in the first: {diff.only_first:,}. Only in the second: {diff.only_second:,}."
+        )
+    lines.append(Text(counts, "bold"))
+    for label, _ in (diff.gained + diff.lost).most_common():
+        lines.append(Text(f"  {label}: {diff.gained[label]:,} gained, {diff.lost[label]:,} lost"))
+    for post in diff.posts:
+        heading = Text.assemble("\n", views.text(post.id, "bold"), "  ", views.text(post.text))
+        lines += [heading, *views.changes(post.changes)]
+    if hidden := diff.changed - len(diff.posts):
+        lines.append(Text(f"\n{hidden:,} more are not shown: give --limit, or --json."))
+    console().print(Group(*lines))

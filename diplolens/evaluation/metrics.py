@@ -36,7 +36,7 @@ class Hierarchy:
     """One level of Task 1. A failed post's prediction is the empty set, which is never right."""
 
     def __init__(self, gold: Sets, predicted: Sets, parents: Mapping[str, str | None]) -> None:
-        nodes = list(parents)
+        self._nodes = nodes = list(parents)
         self._gold, self._predicted = indicator(gold, nodes), indicator(predicted, nodes)
         self._parent = indicator([[parents[node] or ""] for node in nodes], nodes)
         above = np.linalg.inv(np.eye(len(nodes)) - self._parent).round()
@@ -61,6 +61,12 @@ class Hierarchy:
     def f1(self, counts: Floats) -> Floats:
         hits, support = counts @ (self._gold * self._predicted), counts @ self._gold
         return macro(f1(hits, counts @ self._predicted - hits, support - hits), support)
+
+    def micro_f1(self, counts: Floats, negative: str) -> Floats:
+        """Over every class but the negative one."""
+        kept = np.array([node != negative for node in self._nodes])
+        gold, said = self._gold[:, kept], self._predicted[:, kept]
+        return ratio(2 * counts @ (gold * said).sum(1), counts @ (gold + said).sum(1))
 
 
 class Narratives:
@@ -89,3 +95,10 @@ def calibration_error(chances: Floats, truth: Floats, bins: int = 10) -> float:
     """Expected calibration error, over bins of equal width."""
     index = np.minimum((chances * bins).astype(int), bins - 1)
     return float(np.abs(np.bincount(index, chances - truth)).sum() / len(chances))
+
+
+def auc(chances: Floats, truth: Floats) -> float | None:
+    """The chance that a true case is ranked above a false one, with ties counting half."""
+    true, false = chances[truth == 1], np.sort(chances[truth == 0])
+    below = np.searchsorted(false, true, "left") + np.searchsorted(false, true, "right")
+    return float(below.mean() / 2 / len(false)) if len(true) and len(false) else None

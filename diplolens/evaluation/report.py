@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from diplolens.errors import DiplolensError, explained
-from diplolens.evaluation.metrics import Narratives, calibration_error
+from diplolens.evaluation.metrics import Narratives, auc, calibration_error
 from diplolens.evaluation.tasks import HEADLINES, Pair, bootstrap, scorable, scorer
 from diplolens.files.labelled import Labelled, LabelReader
-from diplolens.files.sources import Source, name_of
+from diplolens.files.record import Layout
+from diplolens.files.sources import Source, codebook_for, name_of, records
 from diplolens.signals.codebook import PROPAGANDA, Codebook
 from diplolens.signals.post import Labels
 
 ENOUGH_CASES = 20
-RESAMPLES = 1000
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class LabelScores:
     too_few: bool
     f1_lenient: float | None = None
     f1_avg: float | None = None
+    auc: float | None = None
 
 
 @dataclass(frozen=True)
@@ -60,10 +61,13 @@ class Evaluation:
     labels: dict[str, LabelScores]
 
 
-def evaluate(labels: Source, gold: Source, *, codebook: str | Path | None = None) -> Evaluation:
+def evaluate(
+    labels: Source, gold: Source | None = None, *, codebook: str | Path | None = None
+) -> Evaluation:
+    """Without `gold`, a reviewed run's verdicts are scored against its reviews."""
     with explained():
-        book = Codebook.load(Path(codebook) if codebook else None)
-        pairs, unmatched = pair_up(labels, gold, book)
+        book = codebook_for([labels, gold or labels], codebook)
+        pairs, unmatched = pair_up(labels, gold or _reviewed(labels), book)
     languages, actors = defaultdict(list), defaultdict(list)
     for pair in pairs:
         languages[pair.post.language].append(pair)
@@ -82,11 +86,19 @@ def evaluate(labels: Source, gold: Source, *, codebook: str | Path | None = None
     )
 
 
+def _reviewed(source: Source) -> Source:
+    if not any(record.cells.get("review") for record in records(source, Layout())):
+        raise DiplolensError(f"{name_of(source)} has no reviews to score against. Give --gold.")
+    return source
+
+
 def pair_up(labels: Source, gold: Source, codebook: Codebook) -> tuple[list[Pair], int]:
     """Match by id, by language where an id recurs, and then in order. Also counts what is left."""
     reader = LabelReader(codebook)
     truth = [
-        (post, post.labels) for post in reader.read(gold) if post.labels and post.labels != Labels()
+        (post, post.labels)
+        for post in reader.read(gold, gold=True)
+        if post.labels and post.labels != Labels()
     ]
     if not truth:
         raise DiplolensError(
@@ -117,10 +129,10 @@ def pair_up(labels: Source, gold: Source, codebook: Codebook) -> tuple[list[Pair
 def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
     found = {}
     for task in HEADLINES:
-        if own := scorable(task, pairs):
+        if (task != "1B" or codebook.groups) and (own := scorable(task, pairs)):
             score, everyone = scorer(task, own, codebook), np.ones((1, len(own)))
             baseline = scorer(task, own, codebook, baseline=True)(everyone)
-            draws = bootstrap(score, len(own), RESAMPLES)
+            draws = bootstrap(score, len(own))
             scores = {
                 name: Score(float(value), low, high, float(baseline[name][0]))
                 for name, (value,) in score(everyone).items()
@@ -171,8 +183,18 @@ def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelSco
         for index, label in enumerate(labels):
             strict, lenient, average = (float(scores[0, index]) for scores in f1.values())
             precision, recall = (hits[label] / max(total[label], 1) for total in (claimed, support))
-            extra = (lenient, average) if task == "narratives" else ()
+            lenient_f1, mean = (lenient, average) if task == "narratives" else (None, None)
+            too_few, ranking = support[label] < ENOUGH_CASES, _auc(label, own, gold)
             found[label] = LabelScores(
-                precision, recall, strict, support[label], support[label] < ENOUGH_CASES, *extra
+                precision, recall, strict, support[label], too_few, lenient_f1, mean, ranking
             )
     return found
+
+
+def _auc(label: str, pairs: Sequence[Pair], gold: Sequence[set[str]]) -> float | None:
+    cases = [
+        (pair.predicted.probabilities[label], label in true)
+        for pair, true in zip(pairs, gold, strict=True)
+        if pair.predicted and label in pair.predicted.probabilities
+    ]
+    return auc(*np.array(cases, np.float64).T) if cases else None

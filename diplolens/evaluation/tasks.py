@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ TRUE, FALSE = "true", "false"
 HEADLINES = {"1A": "f1", "1B": "icm", "1C": "icm", "narratives": "f1_avg"}
 """Each task, and the metric that stands for it in a summary."""
 Scorer = Callable[[Floats], dict[str, Floats]]
+_RESAMPLES = 1000
 _RESAMPLED_AT_ONCE = 5_000_000
 
 
@@ -68,13 +70,16 @@ def scorer(
         )
     if task == "narratives":
         actors = {pair.post.actor for pair in pairs}
-        labels = [n.id for n in codebook.narratives if n.actor in actors or None in actors]
+        labels = [n.id for n in codebook.narratives if n.actor in (*actors, None) or None in actors]
         return Narratives(gold, [pair.gold.leaning for pair in pairs], said, labels).overall
     parents: dict[str, str | None] = {TRUE: None, FALSE: None}
     parents |= {f"1B {group.id}": TRUE for group in codebook.groups}
     parents |= {f"1C {t.id}": f"1B {t.group}" if t.group else TRUE for t in codebook.techniques}
     level = Hierarchy(gold, said, parents)
-    return lambda counts: {"icm": level.icm(counts), "f1": level.f1(counts)}
+    metrics: dict[str, Callable[[Floats], Floats]] = {"icm": level.icm, "f1": level.f1}
+    if task == "1C":
+        metrics["micro_f1"] = partial(level.micro_f1, negative=FALSE)
+    return lambda counts: {name: metric(counts) for name, metric in metrics.items()}
 
 
 def _most_frequent(
@@ -86,9 +91,33 @@ def _most_frequent(
     return [frozenset(name for name, _ in counts[stratum].most_common(1)) for stratum in strata]
 
 
-def bootstrap(score: Scorer, posts: int, resamples: int) -> dict[str, Floats]:
-    """Each metric on each resample. The resamples depend only on their number and the posts'."""
-    chunks = [score(counts) for counts in _resamples(posts, resamples)]
+class Figure(NamedTuple):
+    value: float
+    draws: Floats
+    """Its value on each resample."""
+
+    def __sub__(self, other: "Figure") -> "Figure":
+        """Paired, as both were scored on the same resamples."""
+        return Figure(self.value - other.value, self.draws - other.draws)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = np.nanpercentile(self.draws, [2.5, 97.5]).tolist()
+        return low, high
+
+    def __str__(self) -> str:
+        return "{:.3f} ({:.3f} to {:.3f})".format(self.value, *self.interval)
+
+
+def headline(task: str, pairs: Sequence[Pair], codebook: Codebook) -> Figure:
+    score, metric = scorer(task, pairs, codebook), HEADLINES[task]
+    value = float(score(np.ones((1, len(pairs))))[metric][0])
+    return Figure(value, bootstrap(score, len(pairs))[metric])
+
+
+def bootstrap(score: Scorer, posts: int) -> dict[str, Floats]:
+    """Each metric on each resample. The resamples depend only on the number of posts."""
+    chunks = [score(counts) for counts in _resamples(posts, _RESAMPLES)]
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 

@@ -44,8 +44,13 @@ class LabelReader:
             "leaning": narratives,
         }
 
-    def read(self, source: Source) -> Iterator[Labelled]:
+    def read(self, source: Source, *, gold: bool = False) -> Iterator[Labelled]:
+        """Of a reviewed run, the gold is what was reviewed, and the labels are the model's."""
         for number, record in enumerate(records(source, Layout()), 1):
+            if record.cells.get("model_techniques") is not None and "review" in record.cells:
+                if gold and record.cells["review"] not in ("accepted", "corrected"):
+                    continue
+                record = record if gold else _as_the_model_said(record)
             columns = recognise(tuple(record.cells), Layout(text_column=""))
             id_, language, actor = (
                 as_text(record.cells.get(columns.get(field, ""))) or None
@@ -95,6 +100,8 @@ class LabelReader:
         given = {
             f: next((cells[n] for n in names if n in cells), None) for f, names in _FIELDS.items()
         }
+        if self._codebook.techniques and all(cell is None for cell in given.values()):
+            given["techniques"] = cells.get("labels")  # As SemEval's files have it.
         groups, techniques, narratives, leaning = (self._set(f, given[f]) for f in self._ids)
         propaganda = as_flag(given["propaganda"])
         if propaganda is None and given["propaganda"] not in (None, ""):
@@ -129,6 +136,14 @@ class LabelReader:
             elif key != "false" and not key.startswith(self._retired):
                 raise ValueError(f"{name!r} is none of the codebook's {field}")
         return frozenset(found)
+
+
+def _as_the_model_said(record: Record) -> Record:
+    cells = {field: record.cells.get(f"model_{field}") for field in _FIELDS}
+    if record.cells.get("propaganda") not in (None, ""):
+        same = cells["techniques"] == record.cells.get("techniques")
+        cells["propaganda"] = record.cells["propaganda"] if same else bool(cells["techniques"])
+    return record._replace(cells={**record.cells, **cells})
 
 
 def _names(cell: Any) -> list[str]:

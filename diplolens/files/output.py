@@ -2,9 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from diplolens.atomic import replacing
 from diplolens.errors import DiplolensError
@@ -32,6 +33,9 @@ class Output:
     def check(self, protected: Iterable[Path]) -> None:
         """Refuse, before any work is done, an output that could never be written."""
         self._format  # noqa: B018
+        self.check_place(protected)
+
+    def check_place(self, protected: Iterable[Path]) -> None:
         for other in protected:
             if same_file(self.path, other):
                 raise DiplolensError(f"The output would replace {other}. Choose another name.")
@@ -52,9 +56,12 @@ class Output:
             )
 
     def write(self, run: Run) -> None:
+        self.write_with(run, WRITERS[self._format])
+
+    def write_with(self, run: Run, writer: Callable[[Run, IO[bytes]], object]) -> None:
         with replacing(self.path.resolve()) as partial:
             with partial.open("wb") as file:
-                WRITERS[self._format](run, file)
+                writer(run, file)
             self.check_ownership(run)
             # Noted first, or a kill after the rename would leave what looks like a stranger's file.
             run.note_output(_digest(partial))

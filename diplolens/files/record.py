@@ -28,6 +28,8 @@ class Layout:
     sheet: str | None = None
     reposts: bool = True
     """False leaves reposts unlabelled."""
+    context_columns: tuple[str, ...] = ()
+    """For a fine-tuned baseline, which names them itself."""
 
 
 class Record(NamedTuple):

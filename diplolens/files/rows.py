@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from diplolens.errors import DiplolensError
 from diplolens.files.columns import recognise, unmet
-from diplolens.files.record import MOST_CHARACTERS, Layout, Record, as_flag, as_text
+from diplolens.files.record import MOST_CHARACTERS, Layout, Record, as_flag, as_text, jsonable
 from diplolens.files.sources import Source, name_of, records
 from diplolens.signals.codebook import folded
 from diplolens.signals.post import Kind, Post, Row, handle
@@ -44,6 +44,7 @@ def read_with_records(sources: Iterable[Source], layout: Layout) -> Iterator[tup
     for source in sources:
         name, usable, problem = name_of(source), False, "it has no rows"
         seen: dict[str, str] = {}
+        absent = set(layout.context_columns)
         for count, record in enumerate(records(source, layout)):
             columns = recognise(tuple(record.cells), layout)
             if "text" in columns and not columns.items() <= seen.items():
@@ -55,7 +56,8 @@ def read_with_records(sources: Iterable[Source], layout: Layout) -> Iterator[tup
             fault = record.error or _fault(record, columns)
             if fault and not count:
                 problem = f"{record.where}: {fault}"
-            row = _row(record, columns, str(position))
+            row = _row(record, columns, str(position), layout)
+            absent -= record.cells.keys()
             if fault:
                 row = row._replace(skipped=f"{name}, {record.where}: {fault}")
             elif row.post.kind == "repost" and not layout.reposts:
@@ -64,8 +66,16 @@ def read_with_records(sources: Iterable[Source], layout: Layout) -> Iterator[tup
             yield row, record
         if not usable:
             raise DiplolensError(f"{name} has no usable row ({problem}).")
-        if missing := unmet(seen, layout):
+        if missing := unmet(seen, layout) + sorted(absent):
             raise DiplolensError(f"{name} has no column {missing[0]!r}.")
+
+
+def row_of(cells: Mapping[str, str | None]) -> Row:
+    """One post that was given directly, under our own names for its fields."""
+    record, columns = Record("", jsonable(cells)), {name: name for name in cells}
+    if fault := _fault(record, columns):
+        raise DiplolensError(f"The post cannot be labelled: {fault}.")
+    return _row(record, columns, "1", Layout())
 
 
 def _fault(record: Record, columns: Mapping[str, str]) -> str | None:
@@ -82,7 +92,7 @@ def _fault(record: Record, columns: Mapping[str, str]) -> str | None:
     return None
 
 
-def _row(record: Record, columns: Mapping[str, str], number: str) -> Row:
+def _row(record: Record, columns: Mapping[str, str], number: str, layout: Layout) -> Row:
     cells = {field: record.cells[column] for field, column in columns.items()}
     given = {field: value for field, cell in cells.items() if (value := _given(field, cell))}
     text = as_text(cells.get("text")) or ""
@@ -95,6 +105,10 @@ def _row(record: Record, columns: Mapping[str, str], number: str) -> Row:
         account=None if country else account,
         kind=kind or ("repost" if "kind" not in given and _REPOST.match(text) else None),
         language=_language(given.get("language", "")),
+        context="; ".join(
+            f"{name}: {as_text(record.cells.get(name)) or ''}" for name in layout.context_columns
+        )
+        or None,
     )
     ours = columns.get("id"), columns.get("text")
     others = {name: value for name, value in record.cells.items() if name not in ours}

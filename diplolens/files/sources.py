@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, cast
@@ -15,12 +15,28 @@ from diplolens.errors import DiplolensError
 from diplolens.files import documents, exporters, tables
 from diplolens.files.lines import decoded, lines
 from diplolens.files.record import TOO_DEEP, Layout, Record, jsonable
+from diplolens.runs.database import is_run
+from diplolens.runs.run import Run
+from diplolens.signals.codebook import Codebook
 
 Source = str | Path | Iterable[Mapping[str, Any]]
 """A file, "-" for standard input, or records that are already in memory."""
 
 _log = logging.getLogger(__name__)
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def listed(files: str | Path | Sequence[str | Path]) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+
+
+def codebook_for(sources: Iterable[Source], given: str | Path | None) -> Codebook:
+    """The one that was given, or else that of a run among the sources, or else the built-in."""
+    for source in () if given else sources:
+        if isinstance(source, str | Path) and is_run(Path(source)):
+            with Run.open(source) as run:
+                return run.codebook
+    return Codebook.load(given)
 
 
 def name_of(source: Source) -> str:
@@ -30,7 +46,9 @@ def name_of(source: Source) -> str:
 
 
 def records(source: Source, layout: Layout) -> Iterator[Record]:
-    if isinstance(source, str | Path):
+    if isinstance(source, str | Path) and is_run(Path(source)):
+        found = _from_run(Path(source))
+    elif isinstance(source, str | Path):
         found = _from_file(Path(source), layout)
     else:
         found = (Record(f"row {number}", cells) for number, cells in enumerate(source, 1))
@@ -46,6 +64,12 @@ def records(source: Source, layout: Layout) -> Iterator[Record]:
     except (DiplolensError, OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or str(error).rstrip(".")
         raise DiplolensError(f"Could not read {name_of(source)}: {cause}.") from None
+
+
+def _from_run(path: Path) -> Iterator[Record]:
+    with Run.open(path) as run:
+        for number, cells in enumerate(run.labelled_rows(), 1):
+            yield Record(f"row {number}", cells)
 
 
 def _from_file(path: Path, layout: Layout) -> Iterator[Record]:

@@ -3,6 +3,7 @@
 import csv
 import io
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -13,10 +14,11 @@ import orjson
 from diplolens.errors import DiplolensError
 from diplolens.files import official
 from diplolens.files.formulas import guarded
-from diplolens.runs.run import FIELDS, Result, Run
+from diplolens.runs import reviews
+from diplolens.runs.run import Result, Run
 
 _log = logging.getLogger(__name__)
-_LISTS = ("groups", "techniques", "narratives", "leaning")
+_LISTS = ("groups", "techniques", "narratives", "leaning", *reviews.FIELDS[1:])
 _XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
 
 
@@ -34,18 +36,26 @@ def _json_list(items: Iterable[Any], file: IO[bytes]) -> None:
 
 def _official(entry: Callable[..., Any], run: Run, file: IO[bytes]) -> None:
     """These formats cannot say that a post failed, so such a post is absent and not negative."""
-    _json_list((entry(r, run.codebook) for r in run.results() if r["status"] == "ok"), file)
-    if absent := sum(status != "ok" for _, status, _, _ in run.statuses()):
+    statuses = Counter[bool]()
+
+    def entries() -> Iterator[Any]:
+        for result in run.results():
+            statuses[ok := result["status"] == "ok"] += 1
+            if ok:
+                yield entry(result, run.codebook)
+
+    _json_list(entries(), file)
+    if absent := statuses[False]:
         _log.warning("Rows left out of the official file, as they have no labels: %d.", absent)
 
 
 def _flat(run: Run) -> Iterator[list[Any]]:
     """A header and rows of plain cells, with a column for each probability."""
-    ours, others = [field for field in FIELDS if field != "probabilities"], run.other_columns
-    labels = list(run.codebook.meanings)
+    ours, others = [field for field in run.fields if field != "probabilities"], run.other_columns
+    labels, lists = list(run.codebook.meanings), [field for field in _LISTS if field in ours]
     yield [*ours, *(f"p_{label}" for label in labels), *others]
     for result in run.results():
-        result |= {field: "|".join(result[field]) for field in _LISTS if field in result}
+        result |= {field: "|".join(result[field]) for field in lists if field in result}
         chances = result.get("probabilities", {})
         cells = [*map(result.get, ours), *map(chances.get, labels), *map(result.get, others)]
         yield [_json(cell) if isinstance(cell, list | dict) else cell for cell in cells]
@@ -133,7 +143,7 @@ def arrow_schema(run: Run, *, others: bool = True) -> Any:
     theirs = [
         (name, plain.get(tuple(sorted(types, key=str)), text)) for name, types in seen.items()
     ]
-    return pa.schema([*((field, ours.get(field, text)) for field in FIELDS), *theirs])
+    return pa.schema([*((field, ours.get(field, text)) for field in run.fields), *theirs])
 
 
 WRITERS: dict[str, Callable[[Run, IO[bytes]], None]] = {

@@ -1,6 +1,7 @@
 """Opening a run file: one writer at a time, and any number of readers beside it."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -22,20 +23,24 @@ def to_json(value: Any) -> str:
     return orjson.dumps(value, default=tuple).decode()
 
 
+def text_id(database: sqlite3.Connection, text: str) -> int:
+    """Store a text once, however often it is used."""
+    key = digest(text.encode())
+    found = database.execute("SELECT id FROM texts WHERE digest = ?", [key]).fetchone()
+    insert = "INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id"
+    return int((found or database.execute(insert, [key, text]).fetchone())[0])
+
+
 @contextmanager
 def writing(path: Path | None) -> Iterator[sqlite3.Connection]:
     """With no path, the run is a temporary file that SQLite removes."""
-    with _only_writer(path), _explained(path), closing(_connect(path)) as database:
+    with _only_writer(path), _explained(path), closing(connect(path)) as database:
         version = _version(database, path)
         database.executescript(
-            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;"
             "PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 33554432"
         )
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            database.executescript(
-                f"BEGIN; {script} PRAGMA application_id = {APPLICATION_ID};"
-                f"PRAGMA user_version = {number}; COMMIT"
-            )
+        _migrate(database, version)
         try:
             yield database
         except DiplolensError:
@@ -47,18 +52,48 @@ def writing(path: Path | None) -> Iterator[sqlite3.Connection]:
             raise
 
 
-def _connect(path: Path | None) -> sqlite3.Connection:
-    return sqlite3.connect(path or "", timeout=30, check_same_thread=False)
+def connect(path: Path | None) -> sqlite3.Connection:
+    database = sqlite3.connect(path or "", timeout=30, check_same_thread=False)
+    database.execute("PRAGMA synchronous = NORMAL")
+    return database
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise DiplolensError(f"There is no run file at {path}.")
-    with _explained(path), closing(_connect(path)) as database:
-        if not _version(database, path):
+    with _explained(path), closing(connect(path)) as database:
+        if not (version := _version(database, path)):
             raise DiplolensError(f"{path} holds no run.")
-        yield database
+        if version == FORMAT or os.access(path, os.W_OK):
+            _migrate(database, version)
+            yield database
+            return
+        with closing(connect(None)) as copy:
+            database.backup(copy)
+            _migrate(copy, version)
+            copy.execute("PRAGMA query_only = ON")
+            yield copy
+
+
+def is_run(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def _migrate(database: sqlite3.Connection, version: int) -> None:
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        try:
+            database.executescript(
+                f"BEGIN IMMEDIATE; {script} PRAGMA application_id = {APPLICATION_ID};"
+                f"PRAGMA user_version = {number}; COMMIT"
+            )
+        except sqlite3.OperationalError:
+            database.rollback()
+            if _version(database, None) < number:  # Else another reader got there first.
+                raise
 
 
 def _version(database: sqlite3.Connection, path: Path | None) -> int:

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from diplolens.backends.dispatch import Call
-from diplolens.runs.database import digest, to_json
+from diplolens.runs.database import digest, text_id, to_json
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.post import Post, Row
 from diplolens.signals.trace import Outcome, Step
@@ -18,6 +18,13 @@ FROM posts p WHERE p.id > :after
 AND EXISTS (SELECT 1 FROM rows WHERE post = p.id AND skipped IS NULL)
 AND NOT EXISTS (SELECT 1 FROM verdicts WHERE settings = :settings AND post = p.id AND error IS NULL)
 """
+
+
+def _stored(post: Post) -> tuple[Any, ...]:
+    """Its digest, then its fields. A post's reviews hang on the digest, so it must not change."""
+    fields = {name: getattr(post, name) for name in Post.__match_args__}
+    named = {name: value for name, value in fields.items() if value or name != "context"}
+    return digest(to_json(named).encode()), *fields.values()
 
 
 class Recorder:
@@ -31,16 +38,15 @@ class Recorder:
         with self._lock:
             try:
                 with self._database:
+                    # Taken at once: a reviewer, or a cluster's ledger, may be writing too.
+                    self._database.execute("BEGIN IMMEDIATE")
                     yield self._database
             except BaseException:
                 self._names.clear()
                 raise
 
     def _text(self, text: str) -> int:
-        key = digest(text.encode())
-        found = self._database.execute("SELECT id FROM texts WHERE digest = ?", [key]).fetchone()
-        insert = "INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id"
-        return int((found or self._database.execute(insert, [key, text]).fetchone())[0])
+        return text_id(self._database, text)
 
     def _name(self, name: str) -> int:
         """For the few texts that come up in every trace."""
@@ -54,19 +60,9 @@ class Recorder:
         with self._transaction() as database:
             database.execute("DELETE FROM rows")
             while chunk := list(islice(rows, 1000)):
-                posts = [
-                    (
-                        digest(to_json(post).encode()),
-                        post.text,
-                        post.country,
-                        post.account,
-                        post.kind,
-                        post.language,
-                    )
-                    for post in (row.post for row in chunk)
-                ]
+                posts = [_stored(row.post) for row in chunk]
                 database.executemany(
-                    "INSERT OR IGNORE INTO posts VALUES (NULL, ?, ?, ?, ?, ?, ?)", posts
+                    "INSERT OR IGNORE INTO posts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", posts
                 )
                 headers = {
                     names: self._text(to_json(names)) for names in {tuple(r.others) for r in chunk}
@@ -96,7 +92,7 @@ class Recorder:
         with self._transaction() as database:
             row = database.execute(
                 """INSERT INTO settings VALUES (NULL, ?, ?, ?,
-                    (SELECT coalesce(max(used), 0) + 1 FROM settings), datetime('now'))
+                    (SELECT coalesce(max(used), 0) + 1 FROM settings), datetime('now'), 0)
                 ON CONFLICT (digest) DO UPDATE SET used = excluded.used, json = excluded.json
                 RETURNING id""",
                 [
@@ -116,9 +112,8 @@ class Recorder:
 
     def pending(self, settings: int, size: int) -> Iterator[dict[int, Post]]:
         """Batches of the posts that have no verdict under these settings, failed ones included."""
-        query = (
-            f"SELECT id, text, country, account, kind, language {_PENDING} ORDER BY id LIMIT :size"
-        )
+        fields = ", ".join(Post.__match_args__)
+        query = f"SELECT id, {fields} {_PENDING} ORDER BY id LIMIT :size"
         values = {"after": 0, "settings": settings, "size": size}
         while True:
             with self._lock:
@@ -126,10 +121,13 @@ class Recorder:
             if not found:
                 return
             values["after"] = found[-1][0]
-            yield {number: Post(*fields) for number, *fields in found}
+            yield {number: Post(*values) for number, *values in found}
 
-    def save(self, settings: int, outcomes: Mapping[int, Outcome]) -> None:
+    def save(self, settings: int, outcomes: Mapping[int, Outcome], seconds: float) -> None:
         with self._transaction() as database:
+            database.execute(
+                "UPDATE settings SET seconds = seconds + ? WHERE id = ?", [seconds, settings]
+            )
             database.executemany(
                 "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)",
                 [
@@ -177,6 +175,11 @@ class Recorder:
                 [(key, number, z) for key, z in zip(keys, reply.log_odds, strict=False)],
             )
         return int(number)
+
+    def reply_to(self, call: int) -> str:
+        with self._lock:
+            query = self._database.execute("SELECT reply FROM calls WHERE id = ?", [call])
+            return str(query.fetchone()[0])
 
     def spent(self) -> float:
         with self._lock:

@@ -52,5 +52,16 @@ CREATE TABLE jobs (request TEXT PRIMARY KEY, job TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE outputs (digest BLOB PRIMARY KEY) WITHOUT ROWID;
 """
 
-MIGRATIONS = (_FIRST,)
+_SECOND = """
+ALTER TABLE posts ADD COLUMN context TEXT;
+-- The time spent labelling under these settings, over every resumption.
+ALTER TABLE settings ADD COLUMN seconds REAL;
+-- A person's labels. `judged` is a text that maps each label they saw to a digest of its meaning.
+CREATE TABLE reviews (
+    post INTEGER PRIMARY KEY REFERENCES posts, yes TEXT NOT NULL, leaning TEXT NOT NULL,
+    judged INTEGER NOT NULL REFERENCES texts, time TEXT NOT NULL
+);
+"""
+
+MIGRATIONS = (_FIRST, _SECOND)
 FORMAT = len(MIGRATIONS)

@@ -9,7 +9,7 @@ from diplolens.screening.authors import AuthorModel
 from diplolens.screening.encoder import Encoder, Vocabulary
 from diplolens.screening.ngrams import NgramModel
 from diplolens.screening.reader import Reader
-from diplolens.signals.codebook import Codebook
+from diplolens.signals.codebook import PROPAGANDA, Codebook
 from diplolens.signals.weights import Blend, Stored, Thresholds, Trust
 
 BUILT_IN = Path(__file__).parents[1] / "fitted"
@@ -26,7 +26,7 @@ class Manifest(Stored):
     meanings: dict[str, str]
     """The models' outputs in order, with the digest of what each meant when it was learned."""
     blends: dict[str, Blend]
-    """For those outputs that had examples to learn from."""
+    """For those outputs that the training posts said something about."""
     thresholds: Thresholds
     actors: dict[str, str]
     """The ids and names of the actors that the author model tells apart, in its order."""
@@ -48,20 +48,29 @@ class Fitted:
                 )
         self.manifest = Manifest.load(self.folder / MANIFEST)
 
-    def screened(self, codebook: Codebook) -> frozenset[str]:
-        """The labels that still mean what they did when they were learned."""
+    def screened(self, codebook: Codebook, *, unseen: bool = False) -> frozenset[str]:
+        """The labels that still mean what they did when they were learned.
+
+        With `unseen`, also those that no training post had, which the screener never gives.
+        """
         same = codebook.meanings.items() & self.manifest.meanings.items()
-        return frozenset(label for label, _ in same if label in self.manifest.blends)
+        blends = self.manifest.blends
+        found = {
+            label for label, _ in same if label in blends and (unseen or blends[label].learned)
+        }
+        techniques = any(technique.id in found for technique in codebook.techniques)
+        return frozenset(found | {PROPAGANDA} if techniques else found)
+
+    def same_techniques(self, codebook: Codebook) -> bool:
+        return codebook.meanings.get(PROPAGANDA) == self.manifest.meanings.get(PROPAGANDA)
 
     def trust(self, model: str) -> Trust | None:
         path = trust_file(self.folder, model)
         return Trust.load(path) if path.exists() else None
 
     def authors(self, codebook: Codebook) -> AuthorModel | None:
-        if not self.manifest.actors:
-            return None
         ids = [codebook.actor_named(name) for name in self.manifest.actors.values()]
-        return AuthorModel.load(self.folder / AUTHORS, ids)
+        return AuthorModel.load(self.folder / AUTHORS, ids) if any(ids) else None
 
     @property
     def reader(self) -> Reader:

@@ -1,11 +1,15 @@
 """Detecting a post's language."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 
 import py3langid
 
+from diplolens.signals.post import Post
 from diplolens.signals.text import plain
 
+_COMMON = 0.05
 _NO_LANGUAGE = re.compile(r"@\w+|[\W\d_]")
 
 
@@ -13,3 +17,9 @@ def language_of(text: str) -> str | None:
     """An ISO 639 code, or None if the post has no words."""
     words = " ".join(_NO_LANGUAGE.sub(" ", plain(text[:2000])).lower().split())
     return str(py3langid.classify(words)[0]) if words else None
+
+
+def common_languages(posts: Sequence[Post]) -> list[str]:
+    """Those that a model trained on these posts has seen enough of."""
+    counts = Counter(post.language or language_of(post.text) for post in posts)
+    return sorted(name for name, n in counts.items() if name and n >= _COMMON * len(posts))

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from diplolens.signals.text import calm
+
 WINDOW_TOKENS = 160
 
 
@@ -36,7 +38,7 @@ class WindowTokenizer:
     def windows(self, context: str, text: str) -> list[Window]:
         """Cover the whole text with windows of even length."""
         *opening, closing = self._tokenizer.encode(context).ids
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        encoding = self._tokenizer.encode(calm(text), add_special_tokens=False)
         # A token's offsets take in the space before it, so its last character places it.
         ids, starts = encoding.ids, [max(start, end - 1) for start, end in encoding.offsets]
         count = max(1, -(-len(ids) // WINDOW_TOKENS))

@@ -1,16 +1,16 @@
 """The codebook: actors, techniques and narratives, and the questions that find them."""
 
 import hashlib
+import re
 import unicodedata
-from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
 
-from diplolens.errors import DiplolensError, describe
+from diplolens.errors import explained
+from diplolens.signals import located
 
 BUILT_IN = Path(__file__).with_name("codebook.yaml")
 PROPAGANDA = "propaganda"
@@ -29,9 +29,20 @@ class _Entry(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
 
-class Actor(_Entry):
+class _Named(_Entry):
     id: Id
     name: Words
+
+    @model_validator(mode="before")
+    @classmethod
+    def _id_from_name(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "id" not in given:
+            name = unicodedata.normalize("NFC", str(given.get("name") or "unnamed"))
+            return {"id": re.sub(r"[\W_]+", "_", name.lower()).strip("_"), **given}
+        return given
+
+
+class Actor(_Named):
     aliases: tuple[Words, ...] = ()
     regions: tuple[str, ...] = ()
     """Its ISO 3166 codes. Every other country stands for "none of these" in training."""
@@ -40,17 +51,15 @@ class Actor(_Entry):
     official: Words | None = None
 
 
-class Group(_Entry):
-    id: Id
-    name: Words
+class Group(_Named):
     official: tuple[Words, ...] = ()
 
 
-class Label(_Entry):
-    id: Id
-    name: Words
+class Label(_Named):
     description: Words
     questions: tuple[Words, ...] = ()
+    examples: tuple[Words, ...] = ()
+    """Posts that plainly have this label. Nothing is assumed of their other labels."""
 
     @property
     def checklist(self) -> tuple[str, ...]:
@@ -69,7 +78,8 @@ class Technique(Label):
 
 
 class Narrative(Label):
-    actor: Id
+    actor: Id | None = None
+    """Without one, it is looked for in every post."""
 
 
 class Demonstration(_Entry):
@@ -87,9 +97,9 @@ class Probe(_Entry):
 
 
 class Codebook(_Entry):
-    format: Literal[1]
-    name: Words
-    version: Words
+    format: Literal[1] = 1
+    name: Words = "Untitled"
+    version: Words = "1"
     actors: tuple[Actor, ...] = ()
     groups: tuple[Group, ...] = ()
     techniques: tuple[Technique, ...] = ()
@@ -102,32 +112,33 @@ class Codebook(_Entry):
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.labels:
-            raise ValueError("there is neither a technique nor a narrative")
-        actors = [actor.id for actor in self.actors]
-        groups = [group.id for group in self.groups]
-        for ids in (actors, groups, [PROPAGANDA, *(label.id for label in self.labels)]):
-            if repeated := [id_ for id_, count in Counter(ids).items() if count > 1]:
-                raise ValueError(f"the id {repeated[0]} is already taken")
-        for technique in self.techniques:
-            if technique.group not in (None, *groups):
-                raise ValueError(f"{technique.id} names the unknown group {technique.group}")
-        for narrative in self.narratives:
-            if narrative.actor not in actors:
-                raise ValueError(f"{narrative.id} names the unknown actor {narrative.actor}")
-        for probe in self.probes:
-            if unknown := set(probe.labels) - {label.id for label in self.labels}:
-                raise ValueError(f"a probe names the unknown label {min(unknown)}")
+            raise located.fault("there is neither a technique nor a narrative")
+        for sections in (["actors"], ["groups"], ["techniques", "narratives"]):
+            taken = {PROPAGANDA}
+            for section in sections:
+                for n, entry in enumerate(getattr(self, section)):
+                    if folded(entry.id) in taken:
+                        raise located.fault(f"the id {entry.id} is already taken", section, n, "id")
+                    taken.add(folded(entry.id))
+        for section, field, known in (
+            ("techniques", "group", self.groups),
+            ("narratives", "actor", self.actors),
+            ("probes", "labels", self.labels),
+        ):
+            ids = [entry.id for entry in known]
+            for n, entry in enumerate(getattr(self, section)):
+                named = getattr(entry, field) or ()
+                if unknown := {*([named] if isinstance(named, str) else named)} - {*ids}:
+                    cause = f"this names the unknown {field.rstrip('s')} {min(unknown)}"
+                    choices = f"The ids are: {', '.join(ids) or 'none'}"
+                    raise located.fault(f"{cause}. {choices}", section, n, field)
         return self
 
     @classmethod
-    def load(cls, path: Path | None = None) -> Self:
-        path = path or BUILT_IN
-        try:
-            return cls.model_validate(yaml.load(path.read_bytes(), yaml.CSafeLoader))
-        except yaml.YAMLError as error:
-            raise DiplolensError(f"{path} is not valid YAML: {error}") from None
-        except ValidationError as error:
-            raise DiplolensError(f"{path} is not a valid codebook: {describe(error)}") from None
+    def load(cls, path: str | Path | None = None) -> "Codebook":
+        """A YAML file, or else the built-in codebook."""
+        with explained():
+            return located.load(cls, Path(path)) if path else _built_in()
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -143,7 +154,7 @@ class Codebook(_Entry):
         return {PROPAGANDA: hashlib.sha256(root.encode()).hexdigest()[:12], **meanings}
 
     def narratives_of(self, actor: str | None) -> list[Narrative]:
-        return [narrative for narrative in self.narratives if narrative.actor == actor]
+        return [narrative for narrative in self.narratives if narrative.actor in (None, actor)]
 
     def groups_of(self, techniques: list[str]) -> list[str]:
         used = {technique.group for technique in self.techniques if technique.id in techniques}
@@ -163,3 +174,8 @@ class Codebook(_Entry):
             for actor in self.actors
             for name in (actor.id, actor.name, *actor.aliases)
         }
+
+
+@cache
+def _built_in() -> Codebook:
+    return located.load(Codebook, BUILT_IN)

@@ -17,6 +17,8 @@ class Post:
     account: str | None = None
     kind: Kind | None = None
     language: str | None = None
+    context: str | None = None
+    """The user's columns that a fine-tuned baseline reads beside the text."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,6 +15,7 @@ _HASHTAG = re.compile(r"(?<!\w)#(\w+)")
 _WORD_JOINT = re.compile(r"(?<=[a-záéíóúñ])(?=[A-ZÁÉÍÓÚÑ])|_")
 _ESCAPE = re.compile("&(amp|lt|gt);")
 _ESCAPED = {"amp": "&", "lt": "<", "gt": ">"}
+_FEWEST_CAPITALS = 8
 _SHORTEST_CLAUSE_WORDS = 4
 _LONGEST_CLAUSE = re.compile(r"\S+(?:\s+\S+){0,39}")
 
@@ -56,8 +57,8 @@ def clauses(text: str) -> list[Clause]:
 
 
 def passages(text: str, most_bytes: int) -> list[str]:
-    """The plain text in pieces of bounded size, cut between clauses where that is possible."""
-    whole = plain(text)
+    """What the LLM reads: the plain text in pieces of bounded size, cut between clauses."""
+    whole = calm(plain(text))
     if len(whole.encode()) <= most_bytes:
         return [whole]
     pieces = [""]
@@ -67,4 +68,11 @@ def passages(text: str, most_bytes: int) -> list[str]:
             if len(f"{pieces[-1]} {part}".encode()) > most_bytes:
                 pieces.append("")
             pieces[-1] = f"{pieces[-1]} {part}".lstrip()
-    return [piece for piece in pieces if piece]
+    return [calm(piece) for piece in pieces if piece]
+
+
+def calm(text: str) -> str:
+    """A text in capitals takes a model twice the tokens, and is understood less well."""
+    capitals = sum(map(str.isupper, text))
+    shouted = capitals >= _FEWEST_CAPITALS and capitals > 2 * sum(map(str.islower, text))
+    return text.capitalize() if shouted else text

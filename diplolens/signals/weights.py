@@ -64,6 +64,11 @@ class Blend(_Numbers):
     ngrams: float
     bias: float
 
+    @property
+    def learned(self) -> bool:
+        """False for a label that never occurred, which has only its base rate."""
+        return bool(self.encoder or self.ngrams)
+
 
 class Term(_Numbers):
     """An answer counts by how far it lies from the answer that was to be expected."""

@@ -2,14 +2,18 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from diplolens.errors import DiplolensError
 from diplolens.files.labelled import LabelReader
 from diplolens.files.record import Layout
 from diplolens.files.rows import read_with_records
 from diplolens.files.sources import Source
 from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.signals.maths import Floats
 from diplolens.signals.post import Labels, Post
 from diplolens.signals.text import plain
 
@@ -17,6 +21,7 @@ _log = logging.getLogger(__name__)
 LEANING = 0.45
 """The target for a narrative that a post only leans towards."""
 _HELD_OUT = 0.1
+FEWEST_EXAMPLES = 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +68,21 @@ def read_examples(sources: Iterable[Source], codebook: Codebook, layout: Layout)
     return [example for example in merged.values() if example.targets(codebook)]
 
 
+def enough_examples(sources: Iterable[Source], codebook: Codebook, layout: Layout) -> list[Example]:
+    if len(examples := read_examples(sources, codebook, layout)) < FEWEST_EXAMPLES:
+        raise DiplolensError(
+            f"Only {len(examples)} posts have labels, and training needs {FEWEST_EXAMPLES}. "
+            "Labels go in the fields propaganda, techniques, narratives and leaning."
+        )
+    return examples
+
+
+def target_matrix(examples: Sequence[Example], codebook: Codebook) -> Floats:
+    """A column for each of the codebook's outputs, with NaN where it is not known."""
+    outputs, known = list(codebook.meanings), (e.targets(codebook) for e in examples)
+    return np.array([[own.get(output, np.nan) for output in outputs] for own in known])
+
+
 def _joined(first: Labels, second: Labels) -> Labels:
     rhetoric = first if second.propaganda is None else second
     story = first if second.narratives is None else second
@@ -74,12 +94,12 @@ def _actor(post: Post, labels: Labels, codebook: Codebook) -> str | None:
         return codebook.actor_named(post.country)
     named = (labels.narratives or frozenset()) | labels.leaning
     only = codebook.actors[0].id if len(codebook.actors) == 1 else None
-    return next(
-        (narrative.actor for narrative in codebook.narratives if narrative.id in named), only
-    )
+    return next((n.actor for n in codebook.narratives if n.id in named and n.actor), only)
 
 
-def split(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
+def split(
+    examples: list[Example], seed: int, share: float = _HELD_OUT
+) -> tuple[list[Example], list[Example]]:
     """Those to train on, and those to fit the adjudicator on, each in a seeded order."""
     drawn = sorted(((e.draw(f"split {seed}"), e) for e in examples), key=lambda pair: pair[0])
-    return [e for at, e in drawn if at >= _HELD_OUT], [e for at, e in drawn if at < _HELD_OUT]
+    return [e for at, e in drawn if at >= share], [e for at, e in drawn if at < share]

@@ -8,8 +8,9 @@ from pathlib import Path
 from diplolens.agents.examiner import Examiner
 from diplolens.assembly import open_models
 from diplolens.backends.dispatch import Budget
-from diplolens.errors import DiplolensError, explained
+from diplolens.errors import DiplolensError, explained, needing
 from diplolens.files.record import Layout
+from diplolens.files.sources import codebook_for, listed
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
 from diplolens.screening.fitted import (
@@ -25,12 +26,11 @@ from diplolens.screening.fitted import (
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.scales import ROLES
-from diplolens.training.examples import Example, read_examples, split
+from diplolens.training.examples import Example, enough_examples, split
 from diplolens.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 _WORK = ".work"
-_FEWEST_EXAMPLES = 20
 
 
 def fit(
@@ -52,14 +52,8 @@ def fit(
     if "effort" not in settings.model_fields_set:
         settings = settings.model_copy(update={"effort": "fast"})
     with explained():
-        codebook = Codebook.load(settings.codebook)
-        sources = [labelled] if isinstance(labelled, str | Path) else labelled
-        examples = read_examples(sources, codebook, layout or Layout())
-        if len(examples) < _FEWEST_EXAMPLES:
-            raise DiplolensError(
-                f"Only {len(examples)} posts have labels, and `fit` needs {_FEWEST_EXAMPLES}. "
-                "Labels go in the fields propaganda, techniques, narratives and leaning."
-            )
+        codebook = codebook_for(listed(labelled), settings.codebook)
+        examples = enough_examples(listed(labelled), codebook, layout or Layout())
         done = _already_fitted(folder, recipe.digest(examples, codebook), overwrite)
         work = folder / _WORK
         work.mkdir(parents=True, exist_ok=True)
@@ -114,12 +108,8 @@ def _already_fitted(folder: Path, recipe: str, overwrite: bool) -> bool:
 def _train(
     examples: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
 ) -> Manifest:
-    try:
+    with needing("train", "`fit`"):
         from diplolens.training.screener import fit_screener
-    except ModuleNotFoundError as error:
-        raise DiplolensError(
-            f"`fit` needs {error.name}. Install diplolens with its [train] extra."
-        ) from None
     return fit_screener(examples, codebook, recipe, work, settings)
 
 

@@ -6,6 +6,7 @@ from statistics import fmean
 
 from tqdm.auto import tqdm
 
+from diplolens.agents.adjudicator import FAINTEST_RULING
 from diplolens.agents.examiner import Examiner, Request, bases, checklists
 from diplolens.agents.team import Team
 from diplolens.assembly import form_team
@@ -70,7 +71,7 @@ def fit_trust(
         return Trust(model=model, labels=labels, thresholds_alone=fit_thresholds(scored))
 
     # Which signals conflict depends on their weights, so the rulings come second.
-    listening = trust_with(Rule(terms={RULING: Term(weight=0, centre=0)}))
+    listening = trust_with(Rule(terms={RULING: Term(weight=0, centre=0)}, spread=FAINTEST_RULING))
     with form_team(settings, codebook, fitted, examiner, dict.fromkeys(ROLES, listening)) as team:
         return trust_with(fit_ruling(list(_rulings(team, held_out, settings.progress))))
 
@@ -133,4 +134,4 @@ def _rulings(
             for label, source, answer, _ in signals:
                 if source == RULING and answer is not None and label in targets:
                     before = sum(signal.weight for signal in signals if signal.label == label)
-                    yield answer, scales.rule(label).base + before, targets[label]
+                    yield answer, scales.base(label) + before, targets[label]

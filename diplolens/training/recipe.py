@@ -17,7 +17,13 @@ class Recipe:
     seed: int = 0
 
     def digest(self, examples: Sequence[Example], codebook: Codebook) -> str:
-        hashed = hashlib.sha256(repr((self, codebook.meanings)).encode())
-        for example in examples:
-            hashed.update(repr((example.post, example.actor, example.targets(codebook))).encode())
-        return hashed.hexdigest()[:16]
+        return fingerprint(self, examples, codebook)
+
+
+def fingerprint(recipe: object, examples: Sequence[Example], codebook: Codebook) -> str:
+    """By which a training knows its own earlier work."""
+    hashed = hashlib.sha256(repr((recipe, codebook.meanings)).encode())
+    for example in examples:
+        post = repr(example.post).replace(", context=None)", ")")
+        hashed.update(f"({post}, {example.actor!r}, {example.targets(codebook)!r})".encode())
+    return hashed.hexdigest()[:16]

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,16 +14,18 @@ from diplolens.errors import DiplolensError
 from diplolens.hub import fetch
 from diplolens.screening.encoder import Encoder, Vocabulary
 from diplolens.screening.fitted import AUTHORS, ENCODER, NGRAMS, Manifest
-from diplolens.screening.language import language_of
+from diplolens.screening.language import common_languages
 from diplolens.screening.reader import Reader
 from diplolens.screening.tokens import context
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
+from diplolens.signals.maths import logit
 from diplolens.signals.scales import families
 from diplolens.signals.text import clauses, plain
+from diplolens.signals.weights import Blend
 from diplolens.training.authors import fit_authors
 from diplolens.training.blending import Observation, fit_blends, fit_thresholds
-from diplolens.training.examples import Example, split
+from diplolens.training.examples import FEWEST_EXAMPLES, Example, split, target_matrix
 from diplolens.training.export import export
 from diplolens.training.finetune import finetune
 from diplolens.training.lessons import digest, lessons
@@ -32,7 +34,6 @@ from diplolens.training.recipe import Recipe
 
 _log = logging.getLogger(__name__)
 _LOOSENESS = 16
-_LANGUAGE_SHARE = 0.05
 
 
 def fit_screener(
@@ -41,15 +42,14 @@ def fit_screener(
     """Write the models into `work`, and give the manifest that goes with them."""
     train, held_out = split(examples, recipe.seed)
     outputs, vocabulary = list(codebook.meanings), Vocabulary(recipe.encoder)
-    known = [example.targets(codebook) for example in train]
-    targets = np.array([[own.get(output, np.nan) for output in outputs] for own in known])
+    targets = target_matrix(train, codebook)
     learned = [o for o, column in zip(outputs, targets.T, strict=True) if (column == 1).any()]
     if not learned:
         raise DiplolensError(
             "No post has any of the codebook's labels, so there is nothing to learn."
         )
     if missing := [output for output in outputs if output not in learned]:
-        _log.warning("No example of %s. The LLM will judge these alone.", ", ".join(missing))
+        _log.warning("No example of %s. Only the LLM can find these.", ", ".join(missing))
 
     _fit_encoder(train, codebook, recipe, vocabulary, work, settings.progress)
     _log.info("Fitting the n-gram models.")
@@ -71,7 +71,9 @@ def fit_screener(
             scored[family[label]].append(
                 (blend.encoder * encoder + blend.ngrams * words + blend.bias, target)
             )
-    languages = Counter(e.post.language or language_of(e.post.text) for e in examples)
+    for output, known in zip(outputs, (~np.isnan(targets)).sum(0).tolist(), strict=True):
+        if output not in learned and known >= FEWEST_EXAMPLES:
+            blends[output] = Blend(encoder=0, ngrams=0, bias=logit(0.5 / (known + 1)))
     return Manifest(
         base=recipe.encoder,
         base_digest=vocabulary.digest,
@@ -80,9 +82,7 @@ def fit_screener(
         blends=blends,
         thresholds=fit_thresholds(scored),
         actors={a.id: a.name for a in codebook.actors if authors and a.id in authors.actors},
-        languages=sorted(
-            name for name, n in languages.items() if name and n >= _LANGUAGE_SHARE * len(examples)
-        ),
+        languages=common_languages([example.post for example in examples]),
     )
 
 

@@ -1,0 +1,1 @@
+"""Training the shared task's fine-tuned systems. Needs the [train] extra."""

@@ -1,0 +1,122 @@
+"""The official Task 1 baseline, with the other teams' ideas as options."""
+
+import logging
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from diplolens.baselines.classifier import Classifier, Hyper, Item, loss
+from diplolens.baselines.helpers import Helpers
+from diplolens.baselines.recipes import EncoderRecipe
+from diplolens.baselines.workshop import open_workshop
+from diplolens.errors import DiplolensError
+from diplolens.screening.language import common_languages, language_of
+from diplolens.settings import Settings
+from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.signals.scales import families
+from diplolens.signals.weights import Family
+from diplolens.systems.baseline import ANY_LANGUAGE, Baseline
+from diplolens.training.blending import fit_thresholds
+from diplolens.training.examples import Example, split, target_matrix
+
+_log = logging.getLogger(__name__)
+
+
+class Trial(NamedTuple):
+    batch_size: int
+    decay: float
+    rate: float
+    held_out_loss: float
+
+
+def train(
+    examples: list[Example],
+    folder: Path,
+    recipe: EncoderRecipe,
+    codebook: Codebook,
+    settings: Settings,
+    overwrite: bool,
+) -> list[Trial]:
+    training, held_out = split(examples, recipe.seed)
+    if not held_out:
+        raise DiplolensError("There are too few posts to hold a tenth out. Label more.")
+    wanted = target_matrix(held_out, codebook)
+    with open_workshop(folder, recipe, examples, codebook, settings, overwrite) as shop:
+        training += _paraphrased(training, recipe.paraphrases, codebook, shop.helpers)
+        targets, trials = target_matrix(training, codebook), list[Trial]()
+
+        def attempt(hyper: Hyper) -> tuple[float, list[list[float]]]:
+            model = Classifier(recipe.encoder, targets.shape[1], recipe.tokens, recipe.features)
+            model.learn(_items(training), targets, hyper, recipe.seed)
+            log_odds = model.predict(_items(held_out))
+            score = float(loss(torch.tensor(log_odds), torch.tensor(wanted)))
+            if all(score < trial.held_out_loss for trial in trials):
+                model.save(shop.work / f"{ANY_LANGUAGE}.safetensors")
+            return score, log_odds.tolist()
+
+        grid, outputs = list(product(recipe.batch_sizes, recipe.decays, recipe.rates)), {}
+        for n, (size, decay, rate) in enumerate(grid, 1):
+            _log.info(
+                "Trial %d of %d: batch %d, decay %g, rate %g.", n, len(grid), size, decay, rate
+            )
+            hyper = Hyper(recipe.epochs, size, rate, decay)
+            score, log_odds = shop.once(f"trial {n}", partial(attempt, hyper))
+            trials.append(trial := Trial(size, decay, rate, score))
+            outputs[trial] = np.array(log_odds)
+        best = outputs[min(trials, key=lambda t: t.held_out_loss)]
+        scored: dict[Family, list[tuple[float, float]]] = defaultdict(list)
+        for family, said, truth in zip(families(codebook).values(), best.T, wanted.T, strict=True):
+            scored[family] += [pair for pair in zip(said, truth, strict=True) if pair[1] >= 0]
+        manifest = Baseline(
+            system="encoder",
+            encoders={ANY_LANGUAGE: recipe.encoder},
+            meanings=codebook.meanings,
+            untaught=[
+                o for o, t in zip(codebook.meanings, targets.T, strict=True) if np.isnan(t).all()
+            ],
+            tokens=recipe.tokens,
+            thresholds=fit_thresholds(scored),
+            features=recipe.features,
+            columns=recipe.columns,
+            emotions={},
+            languages=common_languages([example.post for example in examples]),
+        )
+        shop.install(manifest, [trial._asdict() for trial in trials])
+    return trials
+
+
+def _items(examples: Sequence[Example]) -> list[Item]:
+    return [Item(example.post.text, example.post.context or "") for example in examples]
+
+
+def _paraphrased(
+    examples: Sequence[Example], count: int, codebook: Codebook, helpers: Helpers
+) -> list[Example]:
+    """New wordings of the posts whose labels are rarest."""
+    labelled = [
+        (example, given)
+        for example in examples
+        if (
+            given := [x for x, t in example.targets(codebook).items() if t == 1 and x != PROPAGANDA]
+        )
+    ]
+    support = Counter(label for _, given in labelled for label in given)
+    labelled.sort(key=lambda pair: min(map(support.__getitem__, pair[1])))
+    by_language = defaultdict(list)
+    for example, _ in labelled[:count]:
+        by_language[example.post.language or language_of(example.post.text)].append(example)
+    return [
+        replace(example, post=replace(example.post, text=text))
+        for language, own in by_language.items()
+        for example, text in zip(
+            own, helpers.paraphrase([e.post.text for e in own], language), strict=True
+        )
+        if text
+    ]

@@ -1,0 +1,72 @@
+"""What runs in the cluster: the workers, and the ledger through which they share the run file."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import ray
+
+from diplolens.backends.dispatch import Budget, Call
+from diplolens.errors import explained
+from diplolens.runs.database import connect
+from diplolens.runs.recorder import Recorder
+from diplolens.settings import Settings
+from diplolens.signals.post import Post
+from diplolens.signals.trace import Outcome
+from diplolens.systems.opening import open_system
+from diplolens.systems.system import System
+
+
+class Ledger(Recorder):
+    """Lives on the driver's machine, and stores each of the models' answers as it comes."""
+
+    def __init__(self, run: Path) -> None:
+        super().__init__(connect(run))
+
+
+class _RemoteLog:
+    def __init__(self, ledger: Any) -> None:
+        self._ledger = ledger
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        return ray.get(getattr(self._ledger, method).remote(*arguments))
+
+    def recall(self, keys: Sequence[bytes]) -> Mapping[bytes, tuple[int, float | None]]:
+        return dict(self._call("recall", keys))
+
+    def record(self, call: Call, keys: Sequence[bytes]) -> int:
+        return int(self._call("record", call, keys))
+
+    def reply_to(self, call: int) -> str:
+        return str(self._call("reply_to", call))
+
+    def job_of(self, request: str) -> str | None:
+        job: str | None = self._call("job_of", request)
+        return job
+
+    def set_job(self, requests: Iterable[str], job: str | None) -> None:
+        self._call("set_job", list(requests), job)
+
+
+class Worker:
+    """Holds one copy of the models. It keeps no results, so it can be killed at any time."""
+
+    def __init__(self, settings: Settings, ledger: Any) -> None:
+        self._settings, self._log = settings, _RemoteLog(ledger)
+        self._stack = ExitStack()
+        self._system: System | None = None
+
+    def _opened(self) -> System:
+        if self._system is None:
+            with explained():
+                opening = open_system(self._settings, self._log, Budget())
+                self._system = self._stack.enter_context(opening)
+        return self._system
+
+    def describe(self) -> System:
+        return replace(self._opened(), judge=list)  # type: ignore[arg-type]
+
+    def judge(self, posts: list[Post]) -> list[Outcome]:
+        return self._opened().judge(posts)

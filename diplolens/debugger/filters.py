@@ -1,0 +1,106 @@
+"""Choosing which of a run's rows are listed."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from diplolens.files.labelled import Labelled, LabelReader
+from diplolens.runs.catalogue import Catalogue, Entry
+from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.signals.post import Labels
+
+NO_ACTOR = "no actor"
+UNCERTAIN = 1 / 3
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+
+def searchable(text: str) -> str:
+    folded = text.casefold()
+    return folded if folded.isascii() else _ACCENTS.sub("", unicodedata.normalize("NFD", folded))
+
+
+@dataclass(frozen=True)
+class Filter:
+    words: str = ""
+    actor: str | None = None
+    label: str | None = None
+    uncertain: bool = False
+    failed: bool = False
+    disagrees: bool = False
+
+    def __str__(self) -> str:
+        parts = [self.words and f"“{self.words}”", self.actor, self.label]
+        parts += ["uncertain" * self.uncertain, "failed" * self.failed]
+        return ", ".join(filter(None, [*parts, "differs from gold" * self.disagrees]))
+
+
+class Gold:
+    def __init__(self, path: Path, codebook: Codebook) -> None:
+        self._by_id: dict[str, list[Labelled]] = defaultdict(list)
+        for post in LabelReader(codebook).read(path, gold=True):
+            self._by_id[post.id].append(post)
+        self._techniques = frozenset(technique.id for technique in codebook.techniques)
+
+    def of(self, entry: Entry) -> Labels | None:
+        """Matched by id, and by language where an id recurs."""
+        own = self._by_id.get(entry.id, ())
+        return next((p.labels for p in own if len(own) == 1 or p.language == entry.language), None)
+
+    def differences(self, entry: Entry) -> list[str]:
+        """Where the model's verdict departs from what the gold knows. A leaning allows either."""
+        if entry.status != "ok" or (gold := self.of(entry)) is None:
+            return []
+        said, true = set[str](), set[str]()
+        if gold.techniques is not None:
+            said, true = {*entry.model.yes & self._techniques}, {*gold.techniques}
+        elif gold.propaganda is not None:
+            said, true = (
+                {PROPAGANDA} if own else set() for own in (entry.propaganda, gold.propaganda)
+            )
+        if gold.narratives is not None:
+            said |= entry.model.yes - self._techniques - gold.leaning
+            true |= gold.narratives
+        return [f"{x} is {'missing' if x in true else 'extra'}" for x in sorted(said ^ true)]
+
+
+class Finder:
+    """What is slow to work out is kept for each row as it is loaded, so that filters are quick."""
+
+    def __init__(self, catalogue: Catalogue, gold: Gold | None) -> None:
+        self.catalogue, self.gold = catalogue, gold
+        self._words: dict[int, str] = {}
+        self._disagreeing: set[int] = set()
+
+    def index(self, entries: Iterable[Entry]) -> None:
+        for e in entries:
+            self._words[e.position] = searchable(f"{e.id} {e.account or ''} {e.text}")
+            if self.gold and self.gold.differences(e):
+                self._disagreeing.add(e.position)
+
+    def find(self, wanted: Filter, among: list[Entry] | None = None) -> list[Entry]:
+        found = self.catalogue.entries if among is None else among
+        if wanted.failed:
+            found = [e for e in found if e.failed]
+        if wanted.disagrees:
+            found = [e for e in found if e.position in self._disagreeing]
+        if wanted.actor:
+            actor = None if wanted.actor == NO_ACTOR else wanted.actor
+            found = [e for e in found if e.actor == actor and e.status == "ok"]
+        if wanted.label == PROPAGANDA:
+            found = [e for e in found if e.propaganda]
+        elif label := wanted.label:
+            final, reviews = self.catalogue.final, self.catalogue.run.reviews
+            found = [
+                e for e in found if label in (final(e)[0] if e.post in reviews else e.model).yes
+            ]
+        for word in searchable(wanted.words).split():
+            found = [e for e in found if word in self._words[e.position]]
+        return least_certain(found, UNCERTAIN) if wanted.uncertain else list(found)
+
+
+def least_certain(entries: Iterable[Entry], floor: float = 0.0) -> list[Entry]:
+    doubtful = (e for e in entries if e.uncertainty >= floor and e.status == "ok")
+    return sorted(doubtful, key=lambda entry: -entry.uncertainty)

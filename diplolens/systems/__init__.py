@@ -1,0 +1,1 @@
+"""The ways of labelling posts: our agents, and the shared task's other systems."""

@@ -1,0 +1,41 @@
+"""The folder that `diplolens baseline` writes."""
+
+from typing import Literal, Self
+
+from diplolens.settings import Settings
+from diplolens.signals.weights import Stored, Thresholds
+
+MANIFEST = "baseline.json"
+ANY_LANGUAGE = "any"
+LLM = "llm"
+"""In place of a hub model's name: the configured LLM."""
+
+
+class Baseline(Stored):
+    system: Literal["encoder", "propaltl"]
+    encoders: dict[str, str]
+    """The base model for each language. Its tuned weights are in LANGUAGE.safetensors."""
+    meanings: dict[str, str]
+    """The outputs in order, with the digest of what each meant when it was learned."""
+    untaught: list[str]
+    """Those of which the training posts said nothing. They get no probability."""
+    tokens: int
+    thresholds: Thresholds = Thresholds()
+    features: bool = False
+    columns: tuple[str, ...] = ()
+    emotions: dict[str, str]
+    """For each language, what names the emotion that goes into the second segment."""
+    languages: list[str]
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self | None:
+        """The baseline that `--fitted` names, if it names one."""
+        if settings.system == "agents" and settings.fitted:
+            path = settings.fitted / MANIFEST
+            return cls.load(path) if path.is_file() else None
+        return None
+
+
+def second_segment(actor: str | None, kind: str | None, emotion: str | None) -> str:
+    """PropaLTL's context."""
+    return f"Country: {actor or 'other'}. Type: {kind or 'post'}. Emotion: {emotion or 'unknown'}."
