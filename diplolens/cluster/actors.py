@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,11 @@ from diplolens.errors import explained
 from diplolens.runs.database import connect
 from diplolens.runs.recorder import Recorder
 from diplolens.settings import Settings
+from diplolens.signals.codebook import Codebook
 from diplolens.signals.post import Post
 from diplolens.signals.trace import Outcome
 from diplolens.systems.opening import open_system
-from diplolens.systems.system import System
+from diplolens.systems.system import Pace, System
 
 
 class Ledger(Recorder):
@@ -27,8 +27,8 @@ class Ledger(Recorder):
 
 
 class _RemoteLog:
-    def __init__(self, ledger: Any) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: str) -> None:
+        self._ledger = ray.get_actor(ledger)
 
     def _call(self, method: str, *arguments: object) -> Any:
         return ray.get(getattr(self._ledger, method).remote(*arguments))
@@ -53,7 +53,7 @@ class _RemoteLog:
 class Worker:
     """Holds one copy of the models. It keeps no results, so it can be killed at any time."""
 
-    def __init__(self, settings: Settings, ledger: Any) -> None:
+    def __init__(self, settings: Settings, ledger: str) -> None:
         self._settings, self._log = settings, _RemoteLog(ledger)
         self._stack = ExitStack()
         self._system: System | None = None
@@ -65,8 +65,9 @@ class Worker:
                 self._system = self._stack.enter_context(opening)
         return self._system
 
-    def describe(self) -> System:
-        return replace(self._opened(), judge=list)  # type: ignore[arg-type]
+    def describe(self) -> tuple[Codebook, Pace, Mapping[str, Any], Mapping[str, Any]]:
+        system = self._opened()
+        return system.codebook, system.pace, system.key, system.shown
 
     def judge(self, posts: list[Post]) -> list[Outcome]:
         return self._opened().judge(posts)

@@ -1,11 +1,10 @@
 """The driver's side: it hands out batches, and alone stores their verdicts."""
 
 import logging
-import os
 import queue
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from diplolens.cluster.actors import Ledger, Worker
+from diplolens.cluster.connection import LOCAL, connected
 from diplolens.errors import DiplolensError
 from diplolens.settings import Settings
 from diplolens.signals.post import Post
@@ -36,16 +36,18 @@ def open_cluster(settings: Settings, run: Path) -> Iterator[System]:
             "--max-cost and --batch-api need a single process. For a remote model, "
             "leave --ray out and raise --concurrency."
         )
-    with _connected(settings.ray or "local"), _explained():
+    with connected(settings.ray or LOCAL), _explained():
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-        ledger: Any = ray.remote(Ledger).options(num_cpus=0, scheduling_strategy=here)
+        # Workers find it by name, as Ray cannot promise to restart one that was given its handle.
+        name = f"diplolens-{uuid.uuid4()}"
+        ledger: Any = ray.remote(Ledger).options(name=name, num_cpus=0, scheduling_strategy=here)
         ledger = ledger.remote(run.resolve())
         count, cores, gpus = _shape(settings)
         _log.info("Starting %d workers, each with %d cores and %d GPUs.", count, cores, gpus)
         kind: Any = ray.remote(Worker).options(
             num_cpus=cores, num_gpus=gpus, max_restarts=-1, max_task_retries=_RETRIES
         )
-        workers = [kind.remote(_portable(settings, cores), ledger) for _ in range(count)]
+        workers = [kind.remote(_portable(settings, cores), name) for _ in range(count)]
         try:
             yield _shared(workers)
         finally:
@@ -55,8 +57,8 @@ def open_cluster(settings: Settings, run: Path) -> Iterator[System]:
 
 def _shared(workers: list[Any]) -> System:
     # The first one calibrates the model. The others then find its answers in the run file.
-    system: System = _awaited([workers[0].describe.remote()])[0]
-    if any(other.key != system.key for other in _awaited([w.describe.remote() for w in workers])):
+    codebook, pace, key, shown = _awaited([workers[0].describe.remote()])[0]
+    if any(other[2] != key for other in _awaited([w.describe.remote() for w in workers])):
         raise DiplolensError(
             "The workers differ in their version of diplolens, their model or another file. "
             "Give every machine the same ones, at the same paths."
@@ -73,40 +75,13 @@ def _shared(workers: list[Any]) -> System:
             idle.put(worker)
         return outcomes
 
-    return replace(system, judge=judge, pace=Pace(system.pace.posts, len(workers) * _QUEUED))
+    return System(codebook, judge, Pace(pace.posts, len(workers) * _QUEUED), key, shown)
 
 
 def _awaited(calls: list[Any]) -> list[Any]:
     if ray.wait(calls, num_returns=len(calls), timeout=_PATIENCE)[1]:
         _log.info("Waiting for the workers to get room in the cluster and open their models.")
     return list(ray.get(calls))
-
-
-@contextmanager
-def _connected(address: str) -> Iterator[None]:
-    if address.startswith("ray://"):
-        raise DiplolensError(
-            "Ray's client mode cannot reach the run file. Join this machine to the cluster with "
-            "`ray start --address HOST:PORT`, and give --ray auto."
-        )
-    if ray.is_initialized():
-        yield
-        return
-    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    own: dict[str, Any] = {"include_dashboard": False, "_node_ip_address": "127.0.0.1"}
-    try:
-        ray.init(
-            address,
-            logging_level=logging.ERROR,
-            log_to_driver=False,
-            **(own if address == "local" else {}),
-        )
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise DiplolensError(f"Could not reach a Ray cluster at {address}: {error}") from None
-    try:
-        yield
-    finally:
-        ray.shutdown()
 
 
 @contextmanager

@@ -70,7 +70,7 @@ class LabScreen(Screen[None]):
 
     def _draw(self) -> None:
         made, result = self._changes, self._latest.result
-        tried = [f"actor {made.actor}"] if made.actor else []
+        tried = [f"{made.actor} as the actor"] if made.actor else []
         tried += [f"{source} for {x} at {p:.3g}" for (x, source), p in made.signals.items()]
         tried += [f"“{old}” as “{new}”" for old, new in made.questions.items()]
         tried += [f"model {made.model}"] if made.model else []
@@ -107,6 +107,7 @@ class LabScreen(Screen[None]):
             return None
         finally:
             self._busy = False
+            self.refresh_bindings()
         status.update(_READY)
         return value
 

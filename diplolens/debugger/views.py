@@ -39,8 +39,8 @@ def heading(result: Result) -> Text:
 def marked(result: Result) -> Text:
     """The post, with each label's quote in that label's colour. Where two meet, the shorter."""
     shown, colours = text(result["text"]), _colours(result)
-    quotes = sorted(result.get("evidence", [])[::-1], key=lambda e: e["start"] - e["end"])
-    for quote in quotes:
+    quotes = sorted(result.get("evidence", []), key=lambda e: e["end"] - e["start"])
+    for quote in reversed(quotes):
         shown.stylize(f"#111111 on {colours[quote['label']]}", quote["start"], quote["end"])
     return shown
 

@@ -1,0 +1,42 @@
+"""Another codebook: SemEval-2021 Task 6, on the LLM alone and after `fit`. It resumes."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+
+import diplolens
+from benchmarks.common import parser, row
+from diplolens import Codebook, Settings
+
+BOOK = Path(__file__).parents[1] / "examples" / "semeval2021.yaml"
+
+
+def micro_f1(labels, gold: Path) -> str:
+    score = diplolens.evaluate(labels, gold, codebook=BOOK).overall["1C"].scores["micro_f1"]
+    return f"{score.value:.3f} ({score.low:.3f} to {score.high:.3f})"
+
+
+def main() -> None:
+    given = parser(__doc__).parse_args()
+    folder, work = given.data / "other-codebook", given.work
+    train, dev = folder / "training_set_task1.txt", folder / "dev_set_task1.txt"
+    ids = {technique.name: technique.id for technique in Codebook.load(BOOK).techniques}
+    counts = Counter(
+        ids[name] for post in json.loads(train.read_bytes()) for name in post["labels"]
+    )
+    common = [label for label, _ in counts.most_common(5)]
+    guesses = [{"id": p["id"], "techniques": common[:3]} for p in json.loads(dev.read_bytes())]
+    row("System", "Micro-F1", "Mean AUC", *common)
+    row("Always the three commonest", micro_f1(guesses, dev))
+
+    fitted = diplolens.fit(train, work / "semeval", settings=Settings(codebook=BOOK))
+    for name, options in (("fit, fast", {"fitted": fitted, "effort": "fast"}), ("LLM alone", {})):
+        settings = Settings(codebook=BOOK, progress=True, **options)
+        run = diplolens.label(dev, run=work / "semeval.run", settings=settings).run
+        ranking = [diplolens.evaluate(run, dev).labels[label].auc for label in common]
+        row(name, micro_f1(run, dev), *(f"{auc:.3f}" for auc in (fmean(ranking), *ranking)))
+
+
+if __name__ == "__main__":
+    main()
