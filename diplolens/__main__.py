@@ -1,3 +1,3 @@
-from diplolens.cli.commands import main
+from diplolens.cli.main import main
 
 main()

@@ -1,9 +1,5 @@
 """The commands. Data goes to standard output, and everything else to standard error."""
 
-import io
-import logging
-import signal
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,8 +9,7 @@ from typer import Argument, Option
 import diplolens
 from diplolens.cli import baseline, codebook, inspecting, options
 from diplolens.cli.options import AsJson, CodebookFile, Format, Inputs, Overwrite, RunFile, takes
-from diplolens.errors import DiplolensError, explained
-from diplolens.terminal import Messages, harmless, say
+from diplolens.terminal import harmless, say
 
 if TYPE_CHECKING:
     from diplolens.files.record import Layout
@@ -213,22 +208,3 @@ def doctor(settings: "Settings") -> None:
 app.add_typer(inspecting.app)
 app.add_typer(codebook.app, name="codebook")
 app.add_typer(baseline.app, name="baseline")
-
-
-def main() -> None:
-    logger = logging.getLogger("diplolens")
-    logger.addHandler(Messages())
-    logger.setLevel(logging.INFO)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with explained():
-            app(prog_name="diplolens")
-    except DiplolensError as error:
-        say(f"Error: {error}")
-        sys.exit(ERROR)
-    except SystemExit as stop:
-        if stop.code == 128 + signal.SIGINT:
-            say("Stopped. Finished work is kept: run the same command again to resume.")
-        raise
