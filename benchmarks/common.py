@@ -7,7 +7,7 @@ import random
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,6 +53,15 @@ def dev_posts(data: Path) -> Rows:
     return sorted(rows, key=lambda row: not {"propaganda", "narratives"} <= row.keys())
 
 
+def distinct(data: Path, count: int) -> Iterator[dict[str, Any]]:
+    """The unlabelled posts again and again, each with its own number, and a spread of accounts."""
+    posts = shuffled(read(data / "unlabelled.jsonl"))
+    for n in range(count):
+        lap, post = n // len(posts), posts[n % len(posts)]
+        own = {"text": f"{post['text']} {n}", "user_name": f"{post['user_name']}{lap}"}
+        yield post | own | {"id": str(n)}
+
+
 def headlines(labels: Rows, gold: Rows) -> dict[str, Figure]:
     pairs = pair_up(labels, gold, CODEBOOK)[0]
     return {t: headline(t, own, CODEBOOK) for t in HEADLINES if (own := scorable(t, pairs))}
@@ -69,12 +78,12 @@ class Timing(NamedTuple):
     printed: str
 
 
-def timed(command: Sequence[object]) -> Timing:
+def timed(command: Sequence[object], allowed: Sequence[int] = (0,)) -> Timing:
     started = time.perf_counter()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         printed = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if os.waitstatus_to_exitcode(status) not in allowed:
         raise SystemExit(f"{command} failed")
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return Timing(

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from pathlib import Path
 
 
@@ -13,7 +12,10 @@ def embed(posts: list[dict], encoder: str) -> None:
 
 
 def tuned_loop(posts: list[dict], path: str, threads: str, which: str) -> None:
-    """One call a question. The instructions and the post stay cached, and one token is read."""
+    """One chat turn a question. The instructions and the post stay cached, and nothing is sampled.
+
+    It prints each post's mean log-odds of yes for each label.
+    """
     import llama_cpp
 
     from diplolens import Codebook, Query
@@ -34,22 +36,24 @@ def tuned_loop(posts: list[dict], path: str, threads: str, which: str) -> None:
         model.metadata["tokenizer.chat_template"], "", ""
     )
     system = {"role": "system", "content": f"{brief(codebook).instructions} Answer Yes or No."}
+    yes, no = (model.tokenize(word, add_bos=False)[0] for word in (b"Yes", b"No"))
 
-    def ask(post: str, question: str) -> None:
-        prompt = template(
-            messages=[system, {"role": "user", "content": f"{post}\n{question}?"}]
-        ).prompt
-        next(model.generate(model.tokenize(prompt.encode(), special=True), temp=0))
+    def ask(post: str, question: str) -> float:
+        turns = [system, {"role": "user", "content": f"{post}\n{question}?"}]
+        tokens = model.tokenize(template(messages=turns).prompt.encode(), special=True)
+        cached = model.input_ids[: model.n_tokens].tolist()
+        model.n_tokens = model.longest_token_prefix(cached, tokens[:-1])
+        model.eval(tokens[model.n_tokens :])
+        logits = llama_cpp.llama_get_logits_ith(model.ctx, -1)
+        return logits[yes] - logits[no]
 
-    ask("Warm up", "Ready")
-    started = time.perf_counter()
     for post in posts:
-        actor = codebook.actor_named(post["country"])
+        actor, scores = codebook.actor_named(post["country"]), {}
         text = Query(codebook.name_of(actor), plain(post["text"]), ()).post
         for label in (*codebook.techniques, *codebook.narratives_of(actor)):
-            for question in label.checklist if which == "all" else label.checklist[:1]:
-                ask(text, question)
-    print(time.perf_counter() - started)
+            questions = label.checklist if which == "all" else label.checklist[:1]
+            scores[label.id] = sum(ask(text, question) for question in questions) / len(questions)
+        print(json.dumps(scores))
 
 
 if __name__ == "__main__":

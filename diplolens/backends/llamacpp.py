@@ -154,7 +154,7 @@ class _Primed:
         for group in self._groups(asks):
             entries, last = _tree([ask.post + ask.question for ask in group], self._start)
             self._context.forget_from(self._start)
-            self._context.decode(entries)
+            self._context.decode(_padded(entries)[: self._room])
             yield from [self._log_odds(index) for index in last]
 
     def _groups(self, asks: list[_Ask]) -> Iterator[list[_Ask]]:
@@ -188,6 +188,13 @@ class _Primed:
             np.logaddexp.reduce(self._context.logits(index, t)) for t in (self._yes, self._no)
         )
         return float(yes - no)
+
+
+def _padded(entries: list[Entry]) -> list[Entry]:
+    """The CPU kernels take four tokens at once, and each one left over costs nearly as much."""
+    token, position, sequences, _ = entries[-1]
+    more = range(1, 1 + -len(entries) % 4)
+    return entries + [Entry(token, position + n, sequences, False) for n in more]
 
 
 def _tree(sequences: list[list[int]], start: int) -> tuple[list[Entry], list[int]]:

@@ -22,6 +22,7 @@ from diplolens.debugger.views import text
 from diplolens.debugger.words import in_words
 from diplolens.runs.catalogue import Catalogue, Entry
 from diplolens.runs.run import Run, Trace
+from diplolens.signals.codebook import PROPAGANDA
 
 _TABS = ("Why", "Steps", "Calls", "In words")
 _FOLLOW_SECONDS = 1.0
@@ -211,8 +212,9 @@ class Browser(Screen[None]):
         self._choose("actor", actors | {NO_ACTOR: NO_ACTOR})
 
     def action_label(self) -> None:
-        names = {label.id: label.name for label in self._run.codebook.labels}
-        self._choose("label", {f"{x}  {names.get(x, '')}": x for x in self._run.codebook.meanings})
+        codebook = self._run.codebook
+        root = {PROPAGANDA: PROPAGANDA} if codebook.techniques else {}
+        self._choose("label", root | {views.title(label): label.id for label in codebook.labels})
 
     def _choose(self, name: str, choices: dict[str, str]) -> None:
         def chosen(value: str | None) -> None:

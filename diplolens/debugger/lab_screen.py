@@ -60,7 +60,7 @@ class LabScreen(Screen[None]):
         yield Static(_READY, id="status")
         yield VerticalScroll(Static(id="post"), id="outcome")
         yield VerticalScroll(Static(id="log"), id="stages")
-        yield Footer()
+        yield Footer(compact=True)
 
     def on_mount(self) -> None:
         self._draw()

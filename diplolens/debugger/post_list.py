@@ -77,7 +77,7 @@ class PostList(ScrollView, can_focus=True):
 
     def _line(self, entry: Entry, width: int) -> Text:
         marks, review = self._final(entry)
-        labels = " ".join(label[:9] for label in sorted(marks.yes))
+        labels = " ".join(x if len(x) <= 10 else f"{x[:9]}…" for x in sorted(marks.yes))
         if entry.status != "ok":
             labels = entry.status if entry.failed else "to do"
         cells = (

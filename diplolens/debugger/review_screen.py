@@ -86,7 +86,7 @@ class ReviewScreen(Screen[None]):
                 (f"{_KEYS[n : n + 1]:2}", "bold yellow"),
                 (f"{now:8}", {"yes": "bold green", "leaning": "cyan", "no": "dim"}[now]),
                 (f"{self._result['probabilities'][label.id]:.2f}  ", "dim"),
-                views.text(f"{label.id}: " * (label in self._codebook.narratives) + label.name),
+                views.text(views.title(label)),
                 (f"  (was {model})" * (now != model), "yellow"),
             )
             lines.append(line)

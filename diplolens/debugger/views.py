@@ -8,7 +8,7 @@ from rich.text import Text
 
 from diplolens.debugger.diff import Change
 from diplolens.runs.run import Result, StoredCall, Trace
-from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.signals.codebook import PROPAGANDA, Codebook, Label, folded
 from diplolens.signals.trace import Signal, Step
 from diplolens.terminal import harmless
 
@@ -21,6 +21,10 @@ _NEAR = 0.1
 
 def text(words: object, style: str = "") -> Text:
     return Text(harmless(str(words)), style)
+
+
+def title(label: Label) -> str:
+    return label.name if folded(label.id) == folded(label.name) else f"{label.id}: {label.name}"
 
 
 def _colours(result: Result) -> dict[str, str]:
@@ -90,13 +94,12 @@ def why(trace: Trace, codebook: Codebook) -> Iterator[RenderableType]:
         if decision == "no" and chances[label] < _NEAR and label != PROPAGANDA:
             remote.append(f"{label}\xa0{chances[label]:.2f}")
             continue
-        name = labels[label].name if label in labels else ""
+        name = labels[label].name if label in labels else label
         style = f"bold {colours.get(label, '')}" if decision != "no" else "bold dim"
-        same = name.casefold().replace(" ", "_") == label
         yield Text.assemble(
             (label, style),
             f"  {decision}, p {chances[label]:.2f}  ",
-            text("" if same else name, "dim"),
+            text("" if folded(name) == folded(label) else name, "dim"),
         )
         if label in quotes:
             yield text(f"  “{' '.join(quotes[label].split())}”", "italic")

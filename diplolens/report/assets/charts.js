@@ -169,6 +169,6 @@ async function draw(section, { table, traces, layout, remark }) {
     font: { family: "system-ui, sans-serif", size: 13, color: "#1d2733" },
     margin: { l: 10, r: 10, t: 30, b: 45 }, showlegend: true, dragmode: false, hoverlabel: { namelength: -1 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", traceorder: "normal" },
-    ...layout, xaxis: { ...layout.xaxis }, yaxis: { automargin: true, ticksuffix: " ", ...layout.yaxis },
+    ...layout, xaxis: { ...layout.xaxis }, yaxis: { automargin: true, ticklabelstandoff: 6, ...layout.yaxis },
   }, { responsive: true, displaylogo: false, modeBarButtons: [["toImage"]] });
 }

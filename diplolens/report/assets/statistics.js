@@ -78,8 +78,7 @@ function poweredByPredictions(cells, sample, label) {
   const ofErrors = total(sample, cell => (error(cell) - bias) ** 2) / reviewed ** 2;
   // Half an error each way, since a sample that shows none does not prove that there are none.
   const variance = Math.max(all.variance, ofErrors) + 1 / reviewed ** 2;
-  const ofAccounts = Math.max(all.variance - ofErrors, 0);
-  const df = variance ** 2 / (ofAccounts ** 2 / all.df + (variance - ofAccounts) ** 2 / reviewed);
+  const df = Math.min(all.df, reviewed - 1);
   const share = Math.min(Math.max(said + bias, 0), 1), half = critical(df) * Math.sqrt(variance);
   return [share, share - half, share + half];
 }

@@ -1,0 +1,133 @@
+"""Every command at `fast`, from the command line and from Python, on 20 posts and on many."""
+
+import asyncio
+import fcntl
+import os
+import pty
+import struct
+import subprocess
+import tempfile
+import termios
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas
+
+import diplolens
+from benchmarks.common import DIPLOLENS, distinct, parser, row, timed, write
+from diplolens import Layout, Run, Settings
+from diplolens.debugger.app import Debugger
+from diplolens.debugger.filters import Filter
+
+FAST = Settings(effort="fast")
+TEXT = "An invented post: their lies fool nobody."
+
+
+def seconds(call) -> float:
+    started = time.perf_counter()
+    call()
+    return time.perf_counter() - started
+
+
+def one_trace() -> None:
+    with Run.open("a.run") as run:
+        next(run.traces("7"))
+
+
+def infer_actors() -> None:
+    frame = pandas.read_json("in.jsonl", lines=True, dtype=str).drop(columns="language")
+    diplolens.label_frame(frame, run="b.run", settings=FAST, layout=Layout(actor_column=""))
+
+
+def export(ending: str):
+    return f"export a.run -o c.{ending}", lambda: diplolens.export("a.run", f"p.{ending}")
+
+
+COMMANDS = {
+    "label": ("label in.jsonl -o a.jsonl --effort fast", None),
+    "label_frame, inferring actor and language": (None, infer_actors),
+    "label, finished already": (
+        "label in.jsonl -o a.jsonl --effort fast",
+        lambda: diplolens.label("in.jsonl", "a.jsonl", settings=FAST),
+    ),
+    "label --dry-run": ("label in.jsonl --dry-run", lambda: diplolens.estimate("in.jsonl")),
+    **{f"export to {ending}": export(ending) for ending in ("jsonl", "csv", "parquet", "xlsx")},
+    "trace RUN ID": ("trace a.run 7", one_trace),
+    "diff": ("diff a.run b.run", lambda: diplolens.diff("a.run", "b.run", limit=20)),
+    "report": ("report a.run", lambda: diplolens.write_report("a.run")),
+    "evaluate": ("evaluate b.run --gold a.jsonl", lambda: diplolens.evaluate("b.run", "a.jsonl")),
+    "compare, two runs": (
+        "compare a.jsonl a.run b.run",
+        lambda: diplolens.compare("a.jsonl", {"a": "a.run", "b": "b.run"}),
+    ),
+}
+WITHOUT_POSTS = {
+    "explain": (
+        ["explain", TEXT, "--effort", "fast"],
+        lambda: diplolens.explain(TEXT, settings=FAST),
+    ),
+    "explain, balanced": (["explain", TEXT], lambda: diplolens.explain(TEXT)),
+    "doctor": (["doctor"], diplolens.diagnose),
+    "graph": (["graph"], diplolens.draw_graph),
+    "codebook show": (["codebook", "show"], diplolens.Codebook.load),
+}
+
+
+def measured(arguments: list[str] | None, call) -> list[str]:
+    timing = arguments and timed([*DIPLOLENS, *arguments])
+    return [
+        f"{timing.seconds:.1f} ({timing.megabytes:.0f} MB)" if timing else "",
+        f"{seconds(call):.2f}" if call else "",
+    ]
+
+
+def first_trace_on_screen() -> None:
+    """The real command, in a real terminal."""
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, 160, 0, 0))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen([*DIPLOLENS, "trace", "a.run"], **streams) as app:
+        shown = b""
+        while b"weight" not in shown:
+            shown += os.read(ours, 65536)
+        app.kill()
+
+
+async def slowest_filter() -> tuple[float, float]:
+    """Also gives the time until every post has been read."""
+    filters = [Filter("the"), Filter("vacuna china"), Filter(actor="RU"), Filter(label="CH2")]
+    with ExitStack() as stack:
+        started = time.perf_counter()
+        async with Debugger(Path("a.run"), stack).run_test(size=(160, 50)) as pilot:
+            while not (browser := pilot.app.browser).loaded:
+                await asyncio.sleep(0.05)
+            return time.perf_counter() - started, max(
+                seconds(lambda own=own: browser._apply(own))
+                for own in (*filters, Filter(uncertain=True), Filter())
+            )
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--sizes", type=int, nargs="+", default=[20, 100_000])
+    given = arguments.parse_args()
+    data = given.data.resolve()
+    row("Command", "Posts", "CLI seconds", "Python seconds, warm")
+    for name, (words, call) in WITHOUT_POSTS.items():
+        call()
+        row(name, "", *measured(words, call))
+    for size in given.sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            write(Path("in.jsonl"), distinct(data, size))
+            for name, (line, call) in COMMANDS.items():
+                row(name, size, *measured(line and line.split(), call))
+            row("trace RUN, to the first trace", size, f"{seconds(first_trace_on_screen):.1f}", "")
+            loaded, slowest = asyncio.run(slowest_filter())
+            print(f"The app read every post in {loaded:.1f} s. Slowest filter: {slowest:.3f} s.")
+            print(f"The report has {Path('a.html').stat().st_size / 1e6:.1f} MB.")
+
+
+if __name__ == "__main__":
+    main()
