@@ -13,6 +13,7 @@ from diplolens.assembly import form_team, open_models
 from diplolens.backends.base import Backend, Brief, Query, Reply
 from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.backends.opening import open_backend
+from diplolens.baselines.manifest import Baseline
 from diplolens.calibration import fitted_trust, unmeasured
 from diplolens.errors import DiplolensError, explained
 from diplolens.files.record import Layout
@@ -25,7 +26,6 @@ from diplolens.screening.fitted import Fitted
 from diplolens.settings import Model, Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.post import Post
-from diplolens.systems.baseline import Baseline
 
 _SAMPLE = 300
 

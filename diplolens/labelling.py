@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from diplolens.backends.dispatch import Budget
+from diplolens.baselines.manifest import Baseline
 from diplolens.errors import DiplolensError, explained, needing
 from diplolens.files.output import Output, same_file
 from diplolens.files.record import Layout
@@ -22,7 +23,6 @@ from diplolens.runs.summary import Summary
 from diplolens.settings import Settings
 from diplolens.signals.post import Post, Row
 from diplolens.signals.trace import Outcome
-from diplolens.systems.baseline import Baseline
 from diplolens.systems.opening import open_system
 from diplolens.systems.system import System
 

@@ -12,6 +12,7 @@ from diplolens.backends.gguf_files import from_hub
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "posts.csv"
+NORLAND = ROOT / "examples" / "norland.yaml"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = [sys.executable, "-m", "diplolens"]
 with EXAMPLES.open(encoding="utf-8", newline="") as file:
@@ -69,6 +70,13 @@ def numbered(count):
         for n in range(count)
         for post in [POSTS[n % len(POSTS)]]
     ]
+
+
+def norland_posts():
+    """The first few of that example, as a real model takes its time."""
+    lines = NORLAND.with_suffix(".csv").read_bytes().splitlines(keepends=True)
+    (path := Path("norland.csv")).write_bytes(b"".join(lines[:9]))
+    return path
 
 
 def assert_well_formed(row, codebook):

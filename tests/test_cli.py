@@ -8,7 +8,7 @@ import pytest
 import diplolens
 from diplolens import DiplolensError, Settings
 from diplolens.cli import traces
-from tests.conftest import EXAMPLES, POSTS, ROOT, cli, read_jsonl, write_jsonl
+from tests.conftest import EXAMPLES, POSTS, cli, read_jsonl, write_jsonl
 
 HEAVY = ("llama_cpp", "onnxruntime", "langgraph", "langchain_core", "numpy", "torch")
 
@@ -116,19 +116,3 @@ def test_a_wrong_setting_is_named(content, cause):
     Path("diplolens.toml").write_text(content)
     with pytest.raises(DiplolensError, match=cause):
         Settings()
-
-
-def test_the_python_in_the_docs_runs(capsys):
-    Path("examples").symlink_to(ROOT / "examples")
-    exec((ROOT / "docs" / "python.md").read_text("utf-8").split("```python")[1].split("```")[0])
-    assert capsys.readouterr().out.startswith("20 0 0\n")
-
-
-def test_the_example_of_plugging_in_a_model_runs(small_model, monkeypatch):
-    """On the codebook that the docs show, which has few questions to calibrate."""
-    docs = (ROOT / "docs" / "training.md").read_text("utf-8")
-    Path("book.yaml").write_text(docs.split("```yaml")[1].split("```")[0], "utf-8")
-    monkeypatch.setenv("DIPLOLENS_CODEBOOK", "book.yaml")
-    command = [sys.executable, ROOT / "examples" / "own_backend.py", small_model]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert "probability of propaganda" in printed

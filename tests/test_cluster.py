@@ -11,10 +11,17 @@ import pytest
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
-from tests.conftest import COMMAND, ROOT, cli, numbered, read_jsonl, write_jsonl
+from tests.conftest import (
+    COMMAND,
+    NORLAND,
+    cli,
+    norland_posts,
+    numbered,
+    read_jsonl,
+    write_jsonl,
+)
 
 LOCAL = "--ray", "local", "--ray-workers", "2"
-NORLAND = ROOT / "examples" / "norland.yaml"
 
 
 def stored(path):
@@ -58,7 +65,7 @@ def test_killing_a_worker_loses_and_doubles_nothing_and_all_stays_on_this_machin
 
 def test_a_real_llm_on_each_worker_gives_the_same_run(small_model):
     Path("model.gguf").symlink_to(small_model)
-    source = NORLAND.with_suffix(".csv")
+    source = norland_posts()
     options = "--model", "model.gguf", "--codebook", NORLAND
     result = cli("label", source, "-o", "spread.jsonl", *options, *LOCAL)
     assert result.returncode == 0, result.stderr

@@ -158,6 +158,11 @@ def test_a_folder_with_other_things_in_it_is_not_replaced(fitted):
         diplolens.fit(train, ".", settings=settings, recipe=RECIPE)
 
 
+def test_a_folder_is_not_used_without_its_codebook(fitted):
+    with pytest.raises(DiplolensError, match="--codebook"):
+        diplolens.explain("Hello.", settings=Settings(fitted=fitted))
+
+
 def test_partly_labelled_rows_teach_only_what_they_know():
     post = {"id": "1", "text": "Words.", "country": "China"}
     first, second = (

@@ -134,4 +134,8 @@ def test_a_run_of_format_1_opens_whole(writable, monkeypatch):
     with Run.open("old.run") as run:
         assert list(run.results()) == read_jsonl(folder / "labels.jsonl")
         assert all(trace.steps[1].signals and trace.calls for trace in run.traces())
+    assert diplolens.write_report("old.run").exists()
+    with Run.open("old.run") as run, Lab.open("old.run") as lab:
+        trace = next(run.traces())
+        assert lab.run(trace, Changes(actor="nobody")).result["probabilities"] == {}
     assert (Path("old.run").read_bytes() != before) == writable

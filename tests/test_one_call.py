@@ -7,11 +7,9 @@ import pytest
 import diplolens
 from diplolens import DiplolensError, Reply, Run, Settings
 from diplolens.systems.one_call import listed
-from tests.conftest import POSTS, ROOT, cli, read_jsonl, write_jsonl
+from tests.conftest import NORLAND, POSTS, cli, norland_posts, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Scripted
 from tests.standin import StandIn, completion
-
-NORLAND = ROOT / "examples" / "norland.yaml"
 
 
 class Lister(Scripted):
@@ -77,7 +75,7 @@ def test_a_server_can_be_the_model():
 @pytest.mark.parametrize("system", ["one-call", "few-shot"])
 def test_a_real_model_always_gives_a_list_and_reads_the_shared_prompt_once(system, small_model):
     settings = Settings(system=system, model=small_model, codebook=NORLAND)
-    summary = diplolens.label(NORLAND.with_suffix(".csv"), settings=settings)
+    summary = diplolens.label(norland_posts(), settings=settings)
     assert summary.complete
     assert summary.usage.cached_tokens > summary.usage.input_tokens / 2
     with Run.open(summary.run) as run:

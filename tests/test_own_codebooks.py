@@ -9,10 +9,17 @@ import yaml
 
 import diplolens
 from diplolens import Codebook, DiplolensError, Run, Settings
-from tests.conftest import EXAMPLES, POSTS, ROOT, cli, read_jsonl, write_jsonl
+from tests.conftest import (
+    EXAMPLES,
+    NORLAND,
+    POSTS,
+    ROOT,
+    cli,
+    norland_posts,
+    read_jsonl,
+    write_jsonl,
+)
 from tests.scripted import CODEBOOK, Oracle, Scripted
-
-NORLAND = ROOT / "examples" / "norland.yaml"
 
 
 def edited(change):
@@ -84,7 +91,7 @@ def test_a_bare_label_works_at_once_on_a_model_that_says_yes_to_everything(secti
 
 def test_a_real_model_labels_with_the_example_codebook_and_is_shown_its_examples(small_model):
     settings = Settings(model=small_model, codebook=NORLAND)
-    summary = diplolens.label(NORLAND.with_suffix(".csv"), "out.jsonl", settings=settings)
+    summary = diplolens.label(norland_posts(), "out.jsonl", settings=settings)
     assert summary.complete
     for row in read_jsonl("out.jsonl"):
         assert (row["actor"], row["propaganda"]) == ("NL", None)

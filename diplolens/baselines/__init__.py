@@ -1,1 +1,1 @@
-"""Training the shared task's fine-tuned systems. Needs the [train] extra."""
+"""The shared task's fine-tuned systems. Their models need the [train] extra."""

@@ -14,6 +14,7 @@ import torch
 
 from diplolens.baselines.classifier import Classifier, Hyper, Item, loss
 from diplolens.baselines.helpers import Helpers
+from diplolens.baselines.manifest import ANY_LANGUAGE, Baseline
 from diplolens.baselines.recipes import EncoderRecipe
 from diplolens.baselines.workshop import open_workshop
 from diplolens.errors import DiplolensError
@@ -22,7 +23,6 @@ from diplolens.settings import Settings
 from diplolens.signals.codebook import PROPAGANDA, Codebook
 from diplolens.signals.scales import families
 from diplolens.signals.weights import Family
-from diplolens.systems.baseline import ANY_LANGUAGE, Baseline
 from diplolens.training.blending import fit_thresholds
 from diplolens.training.examples import Example, split, target_matrix
 

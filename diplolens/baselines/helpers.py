@@ -13,17 +13,16 @@ from diplolens.assembly import open_model
 from diplolens.backends.base import Chat, Query
 from diplolens.backends.dispatch import Budget, CallLog, Dispatcher
 from diplolens.baselines.classifier import DEVICE, longest_input, pretrained
+from diplolens.baselines.manifest import LLM
 from diplolens.errors import DiplolensError
 from diplolens.progress import progress
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.signals.text import passages
-from diplolens.systems.baseline import LLM
 
 _log = logging.getLogger(__name__)
 LANGUAGES = {"en": "English", "es": "Spanish"}
 _EMOTIONS = ("joy", "sadness", "anger", "fear", "surprise", "disgust")
-_PASSAGE_BYTES = 1200
 _CHUNK = 16
 _SHOWN = {
     "en": "Our neighbours keep spreading lies about us, but nobody believes them.",
@@ -109,7 +108,7 @@ class Helpers:
         with progress(title, len(texts), self._progress and len(texts) > _CHUNK) as bar:
             for start in range(0, len(texts), _CHUNK):
                 chunk = texts[start : start + _CHUNK]
-                yield [passages(text, _PASSAGE_BYTES)[0] for text in chunk]
+                yield [passages(text)[0] for text in chunk]
                 bar.update(len(chunk))
 
 

@@ -15,6 +15,7 @@ from sklearn.metrics import f1_score
 
 from diplolens.baselines.classifier import Classifier, Hyper, Item
 from diplolens.baselines.helpers import LANGUAGES
+from diplolens.baselines.manifest import Baseline, second_segment
 from diplolens.baselines.recipes import PropaLTLRecipe, Variant
 from diplolens.baselines.workshop import Workshop, open_workshop
 from diplolens.errors import DiplolensError
@@ -23,7 +24,6 @@ from diplolens.settings import Settings
 from diplolens.signals.codebook import PROPAGANDA, Codebook, folded
 from diplolens.signals.post import handle
 from diplolens.signals.text import plain
-from diplolens.systems.baseline import Baseline, second_segment
 from diplolens.training.examples import FEWEST_EXAMPLES, Example, split
 
 _log = logging.getLogger(__name__)

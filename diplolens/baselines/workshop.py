@@ -11,12 +11,12 @@ from typing import Any
 from diplolens.atomic import replacing
 from diplolens.backends.dispatch import Budget
 from diplolens.baselines.helpers import Helpers, open_helpers
+from diplolens.baselines.manifest import MANIFEST, Baseline
 from diplolens.errors import DiplolensError
 from diplolens.runs.database import writing
 from diplolens.runs.recorder import Recorder
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
-from diplolens.systems.baseline import MANIFEST, Baseline
 from diplolens.training.examples import Example
 from diplolens.training.recipe import fingerprint
 

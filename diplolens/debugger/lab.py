@@ -131,7 +131,7 @@ class Lab:
     def retell(self, trace: Trace, changes: Changes) -> str:
         """The adjudicator's model explains the verdict. Its words can be wrong, as any model's."""
         author = self._codebook.name_of(trace.result.get("actor"))
-        post = Query(author, passages(trace.post.text, 1200)[0], ()).post
+        post = Query(author, passages(trace.post.text)[0], ()).post
         findings = "\n".join(in_words(trace, self._codebook))
         model = self._models(changes)["adjudicator"]
         opening = open_model(model, self._settings, self._codebook, self._log, self._budget)

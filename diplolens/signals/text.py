@@ -16,6 +16,8 @@ _WORD_JOINT = re.compile(r"(?<=[a-záéíóúñ])(?=[A-ZÁÉÍÓÚÑ])|_")
 _ESCAPE = re.compile("&(amp|lt|gt);")
 _ESCAPED = {"amp": "&", "lt": "<", "gt": ">"}
 _FEWEST_CAPITALS = 8
+_PASSAGE_BYTES = 1200
+"""No token is shorter than a byte, so a passage fits the default context in any script."""
 _SHORTEST_CLAUSE_WORDS = 4
 _LONGEST_CLAUSE = re.compile(r"\S+(?:\s+\S+){0,39}")
 
@@ -56,7 +58,7 @@ def clauses(text: str) -> list[Clause]:
     return [Clause(start, end, plain(text[start:end])) for start, end in spans]
 
 
-def passages(text: str, most_bytes: int) -> list[str]:
+def passages(text: str, most_bytes: int = _PASSAGE_BYTES) -> list[str]:
     """What the LLM reads: the plain text in pieces of bounded size, cut between clauses."""
     whole = calm(plain(text))
     if len(whole.encode()) <= most_bytes:

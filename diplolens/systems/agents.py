@@ -7,6 +7,7 @@ from functools import partial
 from diplolens.agents.team import Team
 from diplolens.assembly import open_team
 from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.errors import DiplolensError
 from diplolens.screening.fitted import Fitted
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
@@ -20,6 +21,10 @@ def open_agents(
     from diplolens.graph.wiring import judge, wire
 
     fitted = Fitted(settings.fitted)
+    if settings.fitted and not settings.codebook and not fitted.screened(codebook):
+        raise DiplolensError(
+            f"{settings.fitted} was fitted to another codebook. Give it with --codebook."
+        )
     with open_team(settings, codebook, fitted, log, budget) as team:
         trust = team.scales.trust
         both = {"effort": settings.effort, "fitted": fitted.digest, "screener": settings.screener}

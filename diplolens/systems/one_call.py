@@ -28,7 +28,6 @@ NAME = "one call"
 _NONE = "none"
 _SHOTS_A_LABEL = 2
 _LONGEST_SHOT = 240
-_PASSAGE_BYTES = 1200
 _CONTEXT = 4096
 _FORM = f'Reply with only the ids of those that apply, with commas between, or "{_NONE}".'
 
@@ -104,7 +103,7 @@ class OneCall:
             own = [name for name, label in names.items() if label.id in shot.labels] or [_NONE]
             if shot.actor in (actor, None) and any(shown[name] < _SHOTS_A_LABEL for name in own):
                 shown.update(own)
-                turns[-1] += self._post(actor, passages(shot.text, _PASSAGE_BYTES)[0])
+                turns[-1] += self._post(actor, passages(shot.text)[0])
                 turns += [", ".join(own), ""]
         return tuple(turns)
 
@@ -116,7 +115,7 @@ class OneCall:
         limit = 16 + sum(len(name) + 1 for name in names)
         return [
             Chat((*before, last + self._post(actor, passage)), limit, names)
-            for passage in passages(post.text, _PASSAGE_BYTES)
+            for passage in passages(post.text)
             if passage and names
         ]
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from diplolens import __version__
 from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.baselines.manifest import Baseline
 from diplolens.errors import needing
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
 from diplolens.systems.agents import open_agents
-from diplolens.systems.baseline import Baseline
 from diplolens.systems.system import System
 
 

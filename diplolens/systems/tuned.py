@@ -11,6 +11,7 @@ from diplolens.assembly import identifier_for
 from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.baselines.classifier import Classifier, Item
 from diplolens.baselines.helpers import Helpers, open_helpers
+from diplolens.baselines.manifest import ANY_LANGUAGE, LLM, Baseline, second_segment
 from diplolens.errors import DiplolensError
 from diplolens.screening.fitted import Fitted
 from diplolens.settings import Settings
@@ -19,7 +20,6 @@ from diplolens.signals.maths import sigmoid
 from diplolens.signals.post import Post
 from diplolens.signals.scales import Decision, Scales
 from diplolens.signals.trace import Outcome, Signal, Step
-from diplolens.systems.baseline import ANY_LANGUAGE, LLM, Baseline, second_segment
 from diplolens.systems.system import Pace, System
 
 
