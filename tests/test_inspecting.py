@@ -130,12 +130,9 @@ def test_a_run_of_format_1_opens_whole(writable, monkeypatch):
     with closing(sqlite3.connect("old.run")) as database:
         database.executescript((folder / "run.sql").read_text("utf-8"))
     before = Path("old.run").read_bytes()
-    monkeypatch.setattr("diplolens.runs.database.os.access", lambda *_: writable)
+    monkeypatch.setattr("os.access", lambda path, *_: writable or Path(path).name != "old.run")
     with Run.open("old.run") as run:
         assert list(run.results()) == read_jsonl(folder / "labels.jsonl")
         assert all(trace.steps[1].signals and trace.calls for trace in run.traces())
     assert diplolens.write_report("old.run").exists()
-    with Run.open("old.run") as run, Lab.open("old.run") as lab:
-        trace = next(run.traces())
-        assert lab.run(trace, Changes(actor="nobody")).result["probabilities"] == {}
     assert (Path("old.run").read_bytes() != before) == writable

@@ -63,6 +63,16 @@ def test_an_error_gives_its_line_and_cause(text, message):
         Codebook.load("book.yaml")
 
 
+def test_ids_that_differ_only_in_case_stay_apart():
+    Path("book.yaml").write_text(
+        "narratives: [{id: a, name: A, description: A.}, {id: A, name: B, description: B.}]"
+    )
+    scores = diplolens.evaluate(
+        [{"narratives": ["a"]}], [{"narratives": ["A"]}], codebook="book.yaml"
+    )
+    assert scores.overall["narratives"].scores["f1_avg"].value == 0
+
+
 def test_the_semeval_ids_come_from_the_names():
     techniques = Codebook.load(ROOT / "examples" / "semeval2021.yaml").techniques
     assert len(techniques) == 20

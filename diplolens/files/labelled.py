@@ -43,6 +43,8 @@ class LabelReader:
             "narratives": narratives,
             "leaning": narratives,
         }
+        entries = codebook.groups, codebook.techniques, codebook.narratives, codebook.narratives
+        self._exact = {f: {e.id for e in own} for f, own in zip(self._ids, entries, strict=True)}
 
     def read(self, source: Source, *, gold: bool = False) -> Iterator[Labelled]:
         """Of a reviewed run, the gold is what was reviewed, and the labels are the model's."""
@@ -131,7 +133,9 @@ class LabelReader:
             return None
         found = set()
         for name in _names(cell):
-            if (key := folded(name)) in self._ids[field]:
+            if name in self._exact[field]:
+                found.add(name)
+            elif (key := folded(name)) in self._ids[field]:
                 found.add(self._ids[field][key])
             elif key != "false" and not key.startswith(self._retired):
                 raise ValueError(f"{name!r} is none of the codebook's {field}")

@@ -114,12 +114,12 @@ class Codebook(_Entry):
         if not self.labels:
             raise located.fault("there is neither a technique nor a narrative")
         for sections in (["actors"], ["groups"], ["techniques", "narratives"]):
-            taken = {PROPAGANDA}
+            taken = {PROPAGANDA} if "techniques" in sections else set()
             for section in sections:
                 for n, entry in enumerate(getattr(self, section)):
-                    if folded(entry.id) in taken:
+                    if entry.id in taken:
                         raise located.fault(f"the id {entry.id} is already taken", section, n, "id")
-                    taken.add(folded(entry.id))
+                    taken.add(entry.id)
         for section, field, known in (
             ("techniques", "group", self.groups),
             ("narratives", "actor", self.actors),
