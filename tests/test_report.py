@@ -28,6 +28,7 @@ ROWS = [
     for n, row in enumerate(numbered(160))
 ]
 ROWS[0] |= {"text": HOSTILE, "url": "javascript:alert(1)"}
+ROWS[22] |= {"url": None, "tweet_id": "1234"}
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +105,8 @@ def test_filters_search_quotes_and_links(browser, run):
         expect(posts).to_have_text("160")
         page.fill("#posts input", "LLEGO (21)")
         expect(page.locator("#posts li a")).to_have_attribute("href", "https://posts.example/21")
+        page.fill("#posts input", "p22")
+        expect(page.locator("#posts li a")).to_have_attribute("href", "https://x.com/i/status/1234")
         page.fill("#posts input", "onerror")
         expect(page.locator("#posts .text")).to_have_text(HOSTILE)
         expect(page.locator("#posts li a, #posts img")).to_have_count(0)

@@ -113,7 +113,9 @@ def _row(record: Record, columns: Mapping[str, str], number: str, layout: Layout
     ours = columns.get("id"), columns.get("text")
     others = {name: value for name, value in record.cells.items() if name not in ours}
     id_ = as_text(cells.get("id")) or number
-    return Row(id_, post, None, account, given.get("time"), given.get("link"), others)
+    tweet = as_text(record.cells.get("tweet_id")) or ""
+    link = given.get("link") or (f"https://x.com/i/status/{tweet}" if tweet.isdecimal() else None)
+    return Row(id_, post, None, account, given.get("time"), link, others)
 
 
 def _given(field: str, cell: object) -> str | None:

@@ -88,7 +88,7 @@ def _listed(run: Run, entries: list[Entry]) -> Iterator[tuple[Entry, dict[str, A
         post = {
             "id": entry.id,
             "text": entry.text,
-            "link": _link(link, result.get("tweet_id")),
+            "link": link if link and link.lower().startswith(("https://", "http://")) else None,
             "review": result["review"] if run.reviews else None,
             "labels": {label: round(result["probabilities"][label], 2) for label in given},
             "quotes": [
@@ -100,9 +100,3 @@ def _listed(run: Run, entries: list[Entry]) -> Iterator[tuple[Entry, dict[str, A
         if (room := room - len(orjson.dumps(post))) < 0:
             return
         yield entry, post
-
-
-def _link(link: str | None, tweet: object) -> str | None:
-    if link and link.lower().startswith(("https://", "http://")):
-        return link
-    return f"https://x.com/i/status/{tweet}" if str(tweet).isdecimal() else None

@@ -1,4 +1,4 @@
-"""Fine-tuning the encoder on every label at once. The only code that needs torch."""
+"""Fine-tuning the encoder on every label at once."""
 
 import random
 import time

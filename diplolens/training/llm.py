@@ -4,14 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
-from tqdm.auto import tqdm
-
 from diplolens.agents.adjudicator import FAINTEST_RULING
 from diplolens.agents.examiner import Examiner, Request, bases, checklists
 from diplolens.agents.team import Team
 from diplolens.assembly import form_team
 from diplolens.errors import DiplolensError
 from diplolens.graph.wiring import judge, wire
+from diplolens.progress import progress
 from diplolens.screening.fitted import Fitted
 from diplolens.settings import Settings
 from diplolens.signals.codebook import Codebook
@@ -90,17 +89,17 @@ def _post(example: Example) -> Post:
     )
 
 
-def _chunks(examples: Sequence[Example], title: str, progress: bool) -> Iterator[Sequence[Example]]:
-    with tqdm(desc=title, total=len(examples), unit="post", disable=not progress) as bar:
+def _chunks(examples: Sequence[Example], title: str, shown: bool) -> Iterator[Sequence[Example]]:
+    with progress(title, len(examples), shown) as bar:
         for start in range(0, len(examples), _CHUNK):
             yield (chunk := examples[start : start + _CHUNK])
             bar.update(len(chunk))
 
 
-def _ask(team: Team, examples: Sequence[Example], progress: bool) -> Iterator[Sample]:
+def _ask(team: Team, examples: Sequence[Example], shown: bool) -> Iterator[Sample]:
     codebook, errors = team.scales.codebook, []
     questions = checklists(codebook)
-    for chunk in _chunks(examples, "Asking the LLM", progress):
+    for chunk in _chunks(examples, "Asking the LLM", shown):
         cases = [
             team.screener.screen(post, team.identifier.identify(post)) for post in map(_post, chunk)
         ]
@@ -124,10 +123,10 @@ def _ask(team: Team, examples: Sequence[Example], progress: bool) -> Iterator[Sa
 
 
 def _rulings(
-    team: Team, examples: Sequence[Example], progress: bool
+    team: Team, examples: Sequence[Example], shown: bool
 ) -> Iterator[tuple[float, float, float]]:
     graph, scales = wire(team).compile(), team.scales
-    for chunk in _chunks(examples, "Asking for rulings", progress):
+    for chunk in _chunks(examples, "Asking for rulings", shown):
         for example, outcome in zip(chunk, judge(graph, [*map(_post, chunk)]), strict=True):
             targets = example.targets(scales.codebook)
             signals = [signal for step in outcome.steps[1:] for signal in step.signals]
