@@ -115,7 +115,8 @@ def form_team(
         fitted.same_techniques(codebook),
     )
     identifier = identifier or identifier_for(settings, codebook, fitted)
-    pool = ThreadPoolExecutor(settings.threads)
+    # A spare thread fills the core of one that is waiting for the interpreter's lock.
+    pool = ThreadPoolExecutor(settings.threads + (settings.threads > 1))
     try:
         yield Team.form(scales, fitted, identifier, examiner, effort=settings.effort, pool=pool)
     finally:
