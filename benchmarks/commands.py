@@ -4,6 +4,7 @@ import asyncio
 import fcntl
 import os
 import pty
+import shutil
 import struct
 import subprocess
 import tempfile
@@ -36,19 +37,21 @@ def one_trace() -> None:
 
 
 def infer_actors() -> None:
-    frame = pandas.read_json("in.jsonl", lines=True, dtype=str).drop(columns="language")
-    diplolens.label_frame(frame, run="b.run", settings=FAST, layout=Layout(actor_column=""))
+    frame = pandas.read_json("in.jsonl", lines=True, dtype=str, nrows=10_000).drop(
+        columns="language"
+    )
+    diplolens.label_frame(frame, settings=FAST, layout=Layout(actor_column=""))
 
 
 def export(ending: str):
     return f"export a.run -o c.{ending}", lambda: diplolens.export("a.run", f"p.{ending}")
 
 
+LABEL = "label in.jsonl -o a.jsonl --effort fast"
 COMMANDS = {
-    "label": ("label in.jsonl -o a.jsonl --effort fast", None),
-    "label_frame, inferring actor and language": (None, infer_actors),
+    "label_frame on 10,000 at most, inferring actor and language": (None, infer_actors),
     "label, finished already": (
-        "label in.jsonl -o a.jsonl --effort fast",
+        LABEL,
         lambda: diplolens.label("in.jsonl", "a.jsonl", settings=FAST),
     ),
     "label --dry-run": ("label in.jsonl --dry-run", lambda: diplolens.estimate("in.jsonl")),
@@ -121,6 +124,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             write(Path("in.jsonl"), distinct(data, size))
+            row("label", size, *measured(LABEL.split(), None))
+            shutil.copy("a.run", "b.run")
             for name, (line, call) in COMMANDS.items():
                 row(name, size, *measured(line and line.split(), call))
             row("trace RUN, to the first trace", size, f"{seconds(first_trace_on_screen):.1f}", "")

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import os
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -78,14 +76,21 @@ class Timing(NamedTuple):
     printed: str
 
 
+_LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+print(f"\\n{time.perf_counter() - started} {usage.ru_utime + usage.ru_stime} {megabytes}", end="")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+"""A process inherits its parent's peak memory, so a small one stands between."""
+
+
 def timed(command: Sequence[object], allowed: Sequence[int] = (0,)) -> Timing:
-    started = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in allowed:
+    launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
+    ended = subprocess.run(launch, stdout=subprocess.PIPE, text=True)
+    if ended.returncode not in allowed:
         raise SystemExit(f"{command} failed")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    return Timing(
-        time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes, printed
-    )
+    printed, _, figures = ended.stdout.rpartition("\n")
+    return Timing(*map(float, figures.split()), printed)

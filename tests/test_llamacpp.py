@@ -67,6 +67,15 @@ def test_nothing_carries_over_from_one_post_to_the_next(backend, together):
     )
 
 
+def test_an_author_read_before_gives_the_same_scores_as_one_read_anew(small_model, backend):
+    other = Query("Russia", POSTS[5]["text"], QUESTIONS)
+    with closing(LlamaCpp(small_model, threads=2)) as fresh:
+        first = scores(fresh, [other])
+    scores(backend, QUERIES[:1])
+    assert np.array_equal(scores(backend, [other]), first)
+    assert np.array_equal(scores(backend, [other]), first)
+
+
 def test_scores_match_the_original_weights_in_transformers(backend, together):
     """One check of the converter, the tokenizer, the template and the cache."""
     import torch
@@ -168,7 +177,7 @@ def test_more_questions_than_one_decode_holds_are_all_answered(backend, together
 
 
 def test_a_post_cannot_add_control_tokens(backend, monkeypatch):
-    backend.ask(BRIEF, QUERIES[:1])
+    backend.ask(BRIEF, [Query(None, "Warms the cache.", QUESTIONS)])
     context, counts = backend.context, []
     decode = context.decode
     monkeypatch.setattr(

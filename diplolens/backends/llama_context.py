@@ -65,9 +65,10 @@ class Context:
             lib.llama_model_is_recurrent(self._model) or lib.llama_model_is_hybrid(self._model)
         )
         self.size, self.sequences = size, sequences if self.can_share else 1
+        self._spare = self.sequences
         running = lib.llama_context_default_params()
         running.n_ctx = running.n_batch = size
-        running.n_seq_max = self.sequences
+        running.n_seq_max = self.sequences + self.can_share
         running.n_threads = running.n_threads_batch = threads
         running.kv_unified = running.swa_full = True
         self._context: Any = lib.llama_init_from_model(self._model, running)
@@ -143,21 +144,32 @@ class Context:
     def clear(self) -> None:
         lib.llama_memory_clear(self._memory, True)
 
-    def share(self) -> None:
-        """Let every sequence start with what sequence 0 holds."""
-        for sequence in range(1, self.sequences):
-            lib.llama_memory_seq_cp(self._memory, 0, sequence, -1, -1)
+    def share(self, source: int = 0) -> None:
+        """Let every sequence have what this one holds."""
+        for sequence in range(self.sequences):
+            lib.llama_memory_seq_cp(self._memory, source, sequence, -1, -1)
 
     def forget_from(self, position: int) -> None:
         lib.llama_memory_seq_rm(self._memory, -1, position, -1)
 
-    def snapshot(self) -> Any:
-        state = (ctypes.c_uint8 * lib.llama_state_seq_get_size(self._context, 0))()
-        lib.llama_state_seq_get_data(self._context, state, len(state), 0)
+    def copy_from(self, position: int) -> Any:
+        """The end of sequence 0, to be pasted at the same position."""
+        lib.llama_memory_seq_cp(self._memory, 0, self._spare, position, -1)
+        state = self.snapshot(self._spare)
+        lib.llama_memory_seq_rm(self._memory, self._spare, -1, -1)
         return state
 
-    def restore(self, state: Any) -> None:
-        if not lib.llama_state_seq_set_data(self._context, state, len(state), 0):
+    def paste(self, state: Any) -> None:
+        self.restore(state, self._spare)
+        self.share(self._spare)
+
+    def snapshot(self, sequence: int = 0) -> Any:
+        state = (ctypes.c_uint8 * lib.llama_state_seq_get_size(self._context, sequence))()
+        lib.llama_state_seq_get_data(self._context, state, len(state), sequence)
+        return state
+
+    def restore(self, state: Any, sequence: int = 0) -> None:
+        if not lib.llama_state_seq_set_data(self._context, state, len(state), sequence):
             raise _failure("restore its cache")
 
 

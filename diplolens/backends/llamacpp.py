@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class LlamaCpp(Backend):
             self._loaded = Context(
                 self._path,
                 size=self._size,
-                sequences=256 if self._on_gpu else 64,
+                sequences=255 if self._on_gpu else 64,
                 threads=self._threads,
                 gpu_layers=self._gpu_layers,
             )
@@ -109,6 +109,7 @@ class _Primed:
                 f"The instructions alone take {len(tokens)} tokens. Raise --context."
             )
         self._yes, self._no = self._spellings(_YES), self._spellings(_NO)
+        self._headings: dict[tuple[int, ...], Any] = {}
         context.clear()
         context.decode(in_a_row(tokens, 0))
         if context.can_share:
@@ -130,7 +131,10 @@ class _Primed:
             asks.append([_Ask(index, post, tokenize(line(q))) for q in query.questions])
         fits = [all(len(a.post) + len(a.question) <= self._room for a in own) for own in asks]
         wanted = [ask for own in asks for ask in own if fits[ask.query]]
-        scores = self._together(wanted) if self._context.can_share else self._in_turn(wanted)
+        if self._context.can_share:
+            scores = self._together(wanted, tokenize(queries[0].post.partition(' "')[0]))
+        else:
+            scores = self._in_turn(wanted)
         return [
             Reply(
                 log_odds=tuple([next(scores) for _ in own]),
@@ -150,12 +154,24 @@ class _Primed:
             for query, own, fit in zip(queries, asks, fits, strict=True)
         ]
 
-    def _together(self, asks: list[_Ask]) -> Iterator[float]:
+    def _together(self, asks: list[_Ask], heading: list[int]) -> Iterator[float]:
+        self._context.forget_from(self._start)
+        skip = len(heading) if all(ask.post[: len(heading)] == heading for ask in asks) else 0
+        if skip:
+            self._put_heading(tuple(heading))
         for group in self._groups(asks):
-            entries, last = _tree([ask.post + ask.question for ask in group], self._start)
-            self._context.forget_from(self._start)
-            self._context.decode(_padded(entries)[: self._room])
+            entries, last = _tree([a.post[skip:] + a.question for a in group], self._start + skip)
+            self._context.forget_from(self._start + skip)
+            self._context.decode(_padded(entries)[: self._room - skip])
             yield from [self._log_odds(index) for index in last]
+
+    def _put_heading(self, heading: tuple[int, ...]) -> None:
+        """The words that name the author are read once for each author."""
+        if heading not in self._headings:
+            self._context.decode(in_a_row(heading, self._start))
+            self._headings[heading] = self._context.copy_from(self._start)
+            self._context.forget_from(self._start)
+        self._context.paste(self._headings[heading])
 
     def _groups(self, asks: list[_Ask]) -> Iterator[list[_Ask]]:
         """As many questions to a decode as the context has room and sequences for."""
