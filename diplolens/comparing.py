@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from diplolens.errors import DiplolensError, explained
-from diplolens.evaluation.report import pair_up
+from diplolens.evaluation.report import pair_up, read_gold
 from diplolens.evaluation.tasks import HEADLINES, Figure, Pair, headline, scorable
 from diplolens.files.sources import Source, codebook_for
 from diplolens.labelling import label
@@ -63,13 +63,13 @@ def compare(
         given = [entry for entry in systems.values() if not isinstance(entry, Settings)]
         books = [entry.codebook for entry in systems.values() if isinstance(entry, Settings)]
         book = codebook_for([*given, gold], codebook or next(filter(None, books), None))
-        pair_up(gold, gold, book)  # So that a fault in it is found before any work is done.
+        truth = read_gold(gold, book)
         if missing := [entry for entry in given if not Path(entry).is_file()]:
             raise DiplolensError(f"There is no file {missing[0]}.")
         standings, first = list[Standing](), dict[str, Figure]()
         for name, entry in systems.items():
             source = _labelled(name, entry, Path(gold), Path(work))
-            pairs, _ = pair_up(source, gold, book)
+            pairs, _ = pair_up(source, truth, book)
             figures = _figures(pairs, book)
             gains = {t: figures[t] - first[t] for t in figures if t in first}
             first = first if standings else figures

@@ -17,6 +17,8 @@ from diplolens.signals.codebook import PROPAGANDA, Codebook
 from diplolens.signals.post import Labels
 
 ENOUGH_CASES = 20
+Truth = list[tuple[Labelled, Labels]]
+_UNKNOWN = Labels()
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def evaluate(
     """Without `gold`, a reviewed run's verdicts are scored against its reviews."""
     with explained():
         book = codebook_for([labels, gold or labels], codebook)
-        pairs, unmatched = pair_up(labels, gold or _reviewed(labels), book)
+        pairs, unmatched = pair_up(labels, read_gold(gold or _reviewed(labels), book), book)
     languages, actors = defaultdict(list), defaultdict(list)
     for pair in pairs:
         languages[pair.post.language].append(pair)
@@ -92,23 +94,22 @@ def _reviewed(source: Source) -> Source:
     return source
 
 
-def pair_up(labels: Source, gold: Source, codebook: Codebook) -> tuple[list[Pair], int]:
-    """Match by id, by language where an id recurs, and then in order. Also counts what is left."""
-    reader = LabelReader(codebook)
-    truth = [
-        (post, post.labels)
-        for post in reader.read(gold, gold=True)
-        if post.labels and post.labels != Labels()
-    ]
-    if not truth:
+def read_gold(gold: Source, codebook: Codebook) -> Truth:
+    posts = LabelReader(codebook).read(gold, gold=True)
+    if not (truth := [(p, p.labels) for p in posts if p.labels and p.labels != _UNKNOWN]):
         raise DiplolensError(
             f"{name_of(gold)} has no labels. They go in propaganda, techniques or narratives."
         )
+    return truth
+
+
+def pair_up(labels: Source, truth: Truth, codebook: Codebook) -> tuple[list[Pair], int]:
+    """Match by id, by language where an id recurs, and then in order. Also counts what is left."""
     waiting: dict[str, deque[Labelled]] = defaultdict(deque)
-    for post in reader.read(labels):
+    for post in LabelReader(codebook).read(labels):
         waiting[post.id].append(post)
     given = [post.labels for own in waiting.values() for post in own]
-    if given and all(own == Labels() for own in given):
+    if given and all(own == _UNKNOWN for own in given):
         raise DiplolensError(f"{name_of(labels)} has no labels.")
     pairs, recurs = [], Counter(post.id for post, _ in truth)
     for post, known in truth:
@@ -122,7 +123,7 @@ def pair_up(labels: Source, gold: Source, codebook: Codebook) -> tuple[list[Pair
             )
         pairs.append(Pair(post, known, found))
     if not any(pair.predicted for pair in pairs):
-        raise DiplolensError(f"No id of {name_of(gold)} is in {name_of(labels)}.")
+        raise DiplolensError(f"No id of the gold is in {name_of(labels)}.")
     return pairs, sum(map(len, waiting.values()))
 
 
@@ -130,7 +131,7 @@ def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
     found = {}
     for task in HEADLINES:
         if (task != "1B" or codebook.groups) and (own := scorable(task, pairs)):
-            score, everyone = scorer(task, own, codebook), np.ones((1, len(own)))
+            score, everyone = scorer(task, own, codebook), np.arange(len(own))[None]
             baseline = scorer(task, own, codebook, baseline=True)(everyone)
             draws = bootstrap(score, len(own))
             scores = {

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from diplolens.evaluation.metrics import Hierarchy, Narratives
 from diplolens.files.labelled import Labelled
@@ -16,7 +17,9 @@ from diplolens.signals.post import Labels
 TRUE, FALSE = "true", "false"
 HEADLINES = {"1A": "f1", "1B": "icm", "1C": "icm", "narratives": "f1_avg"}
 """Each task, and the metric that stands for it in a summary."""
-Scorer = Callable[[Floats], dict[str, Floats]]
+Scorer = Callable[[NDArray[np.int64]], dict[str, Floats]]
+"""Takes a row of posts' indices for each resample, and gives each metric on each."""
+_Case = tuple[frozenset[str], frozenset[str], frozenset[str]]
 _RESAMPLES = 1000
 _RESAMPLED_AT_ONCE = 5_000_000
 
@@ -32,6 +35,7 @@ class Pair(NamedTuple):
         return (self.predicted and self.predicted.labels) or Labels()
 
 
+@lru_cache(maxsize=1 << 14)
 def classes(task: str, labels: Labels) -> frozenset[str] | None:
     """What a post has at one level, or None if that is not known."""
     if task == "narratives":
@@ -68,10 +72,23 @@ def scorer(
         said = _most_frequent(
             gold, [pair.post.actor if task == "narratives" else None for pair in pairs]
         )
+    # Posts that are alike in their gold and their prediction are scored as one, with a count.
+    kinds: dict[_Case, int] = {}
+    cases = zip(gold, said, (pair.gold.leaning for pair in pairs), strict=True)
+    kind = np.array([kinds.setdefault(case, len(kinds)) for case in cases])
+    score = _metrics(task, [*kinds], {pair.post.actor for pair in pairs}, codebook)
+    return lambda draws: score(
+        np.array([np.bincount(kind[draw], minlength=len(kinds)) for draw in draws], np.float64)
+    )
+
+
+def _metrics(
+    task: str, cases: Sequence[_Case], actors: set[str | None], codebook: Codebook
+) -> Callable[[Floats], dict[str, Floats]]:
+    gold, said, leaning = zip(*cases, strict=True)
     if task == "narratives":
-        actors = {pair.post.actor for pair in pairs}
         labels = [n.id for n in codebook.narratives if n.actor in (*actors, None) or None in actors]
-        return Narratives(gold, [pair.gold.leaning for pair in pairs], said, labels).overall
+        return Narratives(gold, leaning, said, labels).overall
     parents: dict[str, str | None] = {TRUE: None, FALSE: None}
     parents |= {f"1B {group.id}": TRUE for group in codebook.groups}
     parents |= {f"1C {t.id}": f"1B {t.group}" if t.group else TRUE for t in codebook.techniques}
@@ -111,18 +128,17 @@ class Figure(NamedTuple):
 
 def headline(task: str, pairs: Sequence[Pair], codebook: Codebook) -> Figure:
     score, metric = scorer(task, pairs, codebook), HEADLINES[task]
-    value = float(score(np.ones((1, len(pairs))))[metric][0])
+    value = float(score(np.arange(len(pairs))[None])[metric][0])
     return Figure(value, bootstrap(score, len(pairs))[metric])
 
 
 def bootstrap(score: Scorer, posts: int) -> dict[str, Floats]:
     """Each metric on each resample. The resamples depend only on the number of posts."""
-    chunks = [score(counts) for counts in _resamples(posts, _RESAMPLES)]
+    chunks = [score(draws) for draws in _resamples(posts, _RESAMPLES)]
     return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
-def _resamples(posts: int, resamples: int) -> Iterator[Floats]:
+def _resamples(posts: int, resamples: int) -> Iterator[NDArray[np.int64]]:
     rng, size = np.random.default_rng(0), max(1, _RESAMPLED_AT_ONCE // posts)
     for start in range(0, resamples, size):
-        draws = rng.integers(posts, size=(min(size, resamples - start), posts))
-        yield np.array([np.bincount(draw, minlength=posts) for draw in draws], np.float64)
+        yield rng.integers(posts, size=(min(size, resamples - start), posts))

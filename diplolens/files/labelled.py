@@ -33,6 +33,7 @@ class Labelled(NamedTuple):
 class LabelReader:
     def __init__(self, codebook: Codebook) -> None:
         self._codebook = codebook
+        self._chance_columns = {f"p_{label}": label for label in codebook.meanings}
         self._retired = tuple(map(folded, codebook.retired))
         narratives = {folded(narrative.id): narrative.id for narrative in codebook.narratives}
         self._ids = {
@@ -60,9 +61,9 @@ class LabelReader:
             )
             labels = self.labels(source, record)
             chances = record.cells.get("probabilities") or {
-                name[2:]: cell
+                label: cell
                 for name, cell in record.cells.items()
-                if name[2:] in self._codebook.meanings and name.startswith("p_")
+                if (label := self._chance_columns.get(name))
             }
             known = {label: float(p) for label, p in chances.items() if p not in (None, "")}
             yield Labelled(

@@ -47,8 +47,9 @@ def name_of(source: Source) -> str:
 
 def records(source: Source, layout: Layout) -> Iterator[Record]:
     if isinstance(source, str | Path) and is_run(Path(source)):
-        found = _from_run(Path(source))
-    elif isinstance(source, str | Path):
+        yield from _from_run(Path(source))
+        return
+    if isinstance(source, str | Path):
         found = _from_file(Path(source), layout)
     else:
         found = (Record(f"row {number}", cells) for number, cells in enumerate(source, 1))
