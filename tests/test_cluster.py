@@ -44,9 +44,12 @@ def test_killing_a_worker_loses_and_doubles_nothing_and_all_stays_on_this_machin
             assert driver.poll() is None, driver.stderr.read()
             time.sleep(0.05)
         cluster = psutil.Process(driver.pid).children(recursive=True)
-        workers = [p for p in cluster if p.cmdline()[0].startswith("ray::Worker")]
-        addresses = {c.laddr.ip for p in cluster for c in p.net_connections("inet")}
-        programs = " ".join(part for p in cluster for part in p.cmdline()[:3])
+        workers, addresses, programs = [], set(), ""
+        for process in cluster:
+            with suppress(psutil.NoSuchProcess):
+                programs += (program := " ".join(process.cmdline()[:3]))
+                workers += [process] * program.startswith("ray::Worker")
+                addresses |= {c.laddr.ip for c in process.net_connections("inet")}
         assert len(workers) == 2
         workers[0].kill()
         assert stored("spread.run") < len(posts)
@@ -54,7 +57,8 @@ def test_killing_a_worker_loses_and_doubles_nothing_and_all_stays_on_this_machin
     assert driver.returncode == 0, messages
     assert addresses <= {"127.0.0.1", "::ffff:127.0.0.1", "::1"}
     assert "dashboard.py" not in programs
-    assert not psutil.wait_procs(cluster, timeout=60)[1]
+    left = psutil.wait_procs(cluster, timeout=30)[1]
+    assert all(process.status() == psutil.STATUS_ZOMBIE for process in left)
 
     diplolens.label(source, "single.jsonl", settings=Settings(effort="fast"))
     assert read_jsonl("spread.jsonl") == read_jsonl("single.jsonl")

@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 
 from diplolens.cli.commands import ERROR, app
 from diplolens.errors import DiplolensError, explained
@@ -35,6 +36,7 @@ def main() -> None:
         if stop.code == 128 + signal.SIGINT:
             say("Stopped. Finished work is kept: run the same command again to resume.")
         if not stop.code:
-            sys.stdout.flush()
-            succeeded = True
+            with suppress(OSError):  # Python then reports it as it exits.
+                sys.stdout.flush()
+                succeeded = True
         raise
