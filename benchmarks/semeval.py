@@ -12,8 +12,8 @@ from diplolens import Codebook, Settings
 BOOK = Path(__file__).parents[1] / "examples" / "semeval2021.yaml"
 
 
-def micro_f1(labels, gold: Path) -> str:
-    score = diplolens.evaluate(labels, gold, codebook=BOOK).overall["1C"].scores["micro_f1"]
+def micro_f1(evaluation) -> str:
+    score = evaluation.overall["1C"].scores["micro_f1"]
     return f"{score.value:.3f} ({score.low:.3f} to {score.high:.3f})"
 
 
@@ -28,14 +28,15 @@ def main() -> None:
     common = [label for label, _ in counts.most_common(5)]
     guesses = [{"id": p["id"], "techniques": common[:3]} for p in json.loads(dev.read_bytes())]
     row("System", "Micro-F1", "Mean AUC", *common)
-    row("Always the three commonest", micro_f1(guesses, dev))
+    row("Always the three commonest", micro_f1(diplolens.evaluate(guesses, dev, codebook=BOOK)))
 
     fitted = diplolens.fit(train, work / "semeval", settings=Settings(codebook=BOOK))
     for name, options in (("fit, fast", {"fitted": fitted, "effort": "fast"}), ("LLM alone", {})):
         settings = Settings(codebook=BOOK, progress=True, **options)
         run = diplolens.label(dev, run=work / "semeval.run", settings=settings).run
-        ranking = [diplolens.evaluate(run, dev).labels[label].auc for label in common]
-        row(name, micro_f1(run, dev), *(f"{auc:.3f}" for auc in (fmean(ranking), *ranking)))
+        evaluation = diplolens.evaluate(run, dev)
+        ranking = [evaluation.labels[label].auc for label in common]
+        row(name, micro_f1(evaluation), *(f"{auc:.3f}" for auc in (fmean(ranking), *ranking)))
 
 
 if __name__ == "__main__":

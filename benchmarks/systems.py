@@ -22,8 +22,8 @@ def show(gold: Path, systems: dict[str, Settings], work: Path) -> None:
 
 
 def narratives(data: Path, work: Path) -> None:
-    """Every side has the same LLM and the narratives alone. None has seen a labelled post but
-    few-shot, which takes its examples from train."""
+    """Every side has the same LLM and the narratives alone. The agents are calibrated on the
+    codebook's invented probes, and few-shot takes its examples from train."""
     book, own = CODEBOOK.model_dump(mode="json"), {n.id for n in CODEBOOK.narratives}
     book |= {"techniques": [], "groups": []}
     for probe in book["probes"]:

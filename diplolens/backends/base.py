@@ -25,9 +25,13 @@ class Query:
     questions: tuple[str, ...]
 
     @property
+    def heading(self) -> str:
+        """How `post` begins, which is the same for all of an author's posts."""
+        return inert(f"Post by {self.author}:" if self.author else "Post:")
+
+    @property
     def post(self) -> str:
-        heading = f"Post by {self.author}" if self.author else "Post"
-        return inert(f'{heading}: "{self.text}"')
+        return f'{self.heading} "{inert(self.text)}"'
 
 
 TRIAL = Query(None, "The embassy is closed today.", ("Mentions an embassy", "Mentions football"))

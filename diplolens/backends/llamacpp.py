@@ -65,6 +65,7 @@ class LlamaCpp(Backend):
             self._loaded = Context(
                 self._path,
                 size=self._size,
+                # llama.cpp allows 256, and the context keeps one spare.
                 sequences=255 if self._on_gpu else 64,
                 threads=self._threads,
                 gpu_layers=self._gpu_layers,
@@ -132,7 +133,7 @@ class _Primed:
         fits = [all(len(a.post) + len(a.question) <= self._room for a in own) for own in asks]
         wanted = [ask for own in asks for ask in own if fits[ask.query]]
         if self._context.can_share:
-            scores = self._together(wanted, tokenize(queries[0].post.partition(' "')[0]))
+            scores = self._together(wanted, tokenize(queries[0].heading))
         else:
             scores = self._in_turn(wanted)
         return [

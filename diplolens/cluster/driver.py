@@ -58,7 +58,8 @@ def open_cluster(settings: Settings, run: Path) -> Iterator[System]:
 def _shared(workers: list[Any]) -> System:
     # The first one calibrates the model. The others then find its answers in the run file.
     codebook, pace, key, shown = _awaited([workers[0].describe.remote()])[0]
-    if any(other[2] != key for other in _awaited([w.describe.remote() for w in workers])):
+    others = _awaited([worker.describe.remote() for worker in workers])
+    if any(their_key != key for _, _, their_key, _ in others):
         raise DiplolensError(
             "The workers differ in their version of diplolens, their model or another file. "
             "Give every machine the same ones, at the same paths."
