@@ -9,14 +9,14 @@ import diplolens
 from benchmarks.common import CODEBOOK, Rows, dev_posts, headlines, parser, read, row, write
 from diplolens import Layout, Settings
 from diplolens.agents.adjudicator import Adjudicator
-from diplolens.assembly import open_team
 from diplolens.backends.dispatch import Budget
 from diplolens.evaluation.tasks import Figure
-from diplolens.files.rows import read_rows
+from diplolens.graph.assembly import open_team
 from diplolens.graph.wiring import judge, wire
-from diplolens.runs.database import writing
-from diplolens.runs.recorder import Recorder
-from diplolens.screening.fitted import Fitted
+from diplolens.posts.readers.rows import read_rows
+from diplolens.runs.store.database import writing
+from diplolens.runs.store.recorder import Recorder
+from diplolens.screener.fitted import Fitted
 
 
 def labelled(posts: Rows, effort: str, work: Path) -> Rows:
@@ -42,7 +42,7 @@ def llm_alone(posts: Rows, work: Path) -> Rows:
         writing(work / "dev.run") as database,
         open_team(settings, CODEBOOK, Fitted(), Recorder(database), Budget()) as team,
     ):
-        plain = Adjudicator(team.scales, team.examiner, "fast", ())
+        plain = Adjudicator(team.aggregator, team.examiner, "fast", ())
         graph = wire(replace(team, adjudicator=plain, evidence=_NoQuotes())).compile()
         outcomes = judge(graph, [entry.post for entry in read_rows([posts], Layout())])
     return [{"id": p["id"], **asdict(o.verdict)} for p, o in zip(posts, outcomes, strict=True)]

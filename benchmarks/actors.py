@@ -6,10 +6,10 @@ from statistics import fmean
 
 from benchmarks.common import CODEBOOK, dev_posts, parser, row
 from diplolens import Layout
-from diplolens.screening.authors import AuthorModel
-from diplolens.screening.fitted import Fitted
-from diplolens.training.authors import fit_authors
-from diplolens.training.examples import read_examples
+from diplolens.screener.authors import AuthorModel
+from diplolens.screener.fitted import Fitted
+from diplolens.screener.training.authors import fit_authors
+from diplolens.screener.training.examples import read_examples
 
 FOLDS = 3
 

@@ -6,7 +6,7 @@ from statistics import fmean
 import diplolens
 from benchmarks.common import dev_posts, parser, read, write
 from diplolens import Settings
-from diplolens.signals.text import clauses, plain
+from diplolens.posts.text import clauses, plain
 
 
 def rival(text: str, start: int, end: int, rng: random.Random) -> int | None:

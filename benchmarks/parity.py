@@ -6,7 +6,7 @@ from benchmarks.common import CODEBOOK, parser, read, shuffled
 from diplolens import Query, Settings
 from diplolens.agents.examiner import brief
 from diplolens.backends.opening import open_backend
-from diplolens.signals.text import plain
+from diplolens.posts.text import plain
 
 
 def main() -> None:

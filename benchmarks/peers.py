@@ -20,7 +20,7 @@ def tuned_loop(posts: list[dict], path: str, threads: str, which: str) -> None:
 
     from diplolens import Codebook, Query
     from diplolens.agents.examiner import brief
-    from diplolens.signals.text import plain
+    from diplolens.posts.text import plain
 
     codebook, count = Codebook.load(), int(threads)
     model = llama_cpp.Llama(

@@ -10,13 +10,13 @@ import numpy as np
 
 import diplolens
 from benchmarks.common import CODEBOOK, parser, row, timed
-from diplolens.screening.reader import Reader, Reading
+from diplolens.screener.reader import Reader, Reading
 
 EXAMPLES = Path(__file__).parents[1] / "examples" / "posts.csv"
 
 
 def label(source: str) -> None:
-    rng, outputs = np.random.default_rng(0), len(CODEBOOK.meanings)
+    rng, outputs = np.random.default_rng(0), len(CODEBOOK.definition_hashes)
     scores = rng.normal(-3, 2.5, (997, 2, outputs))
 
     def read(_, context, clauses):

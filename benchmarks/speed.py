@@ -28,8 +28,8 @@ from benchmarks.common import (
     write,
 )
 from diplolens import Recipe, Run, Settings
-from diplolens.backends.gguf_files import from_hub
-from diplolens.backends.llama_context import has_gpu
+from diplolens.backends.llamacpp.context import has_gpu
+from diplolens.backends.llamacpp.gguf_files import from_hub
 from diplolens.settings import DEFAULT_MODEL
 
 PEERS = [sys.executable, "-m", "benchmarks.peers"]

@@ -9,26 +9,26 @@ if TYPE_CHECKING:
     from diplolens.backends.base import Backend, Brief, Chat, Price, Query, Reply
     from diplolens.baselines.fitting import fit_encoder, fit_propaltl
     from diplolens.baselines.recipes import EncoderRecipe, PropaLTLRecipe
-    from diplolens.codebooks import new_codebook
-    from diplolens.comparing import compare
+    from diplolens.codebook.schema import Codebook
+    from diplolens.codebook.starting import new_codebook
     from diplolens.debugger.app import debug
-    from diplolens.debugger.diff import diff
     from diplolens.debugger.lab import Changes, Lab
-    from diplolens.doctor import diagnose
-    from diplolens.drawing import draw_graph
     from diplolens.errors import DiplolensError
-    from diplolens.estimating import estimate
+    from diplolens.evaluation.compare import compare
     from diplolens.evaluation.report import evaluate
-    from diplolens.files.record import Layout
-    from diplolens.frames import label_frame
-    from diplolens.labelling import explain, export, label
+    from diplolens.graph.drawing import draw_graph
+    from diplolens.posts.readers.record import Layout
     from diplolens.report.page import write_report
-    from diplolens.runs.reviews import Marks
-    from diplolens.runs.run import Run
+    from diplolens.runs.diff import diff
+    from diplolens.runs.doctor import diagnose
+    from diplolens.runs.estimating import estimate
+    from diplolens.runs.frames import label_frame
+    from diplolens.runs.labelling import explain, export, label
+    from diplolens.runs.store.reviews import Marks
+    from diplolens.runs.store.run import Run
+    from diplolens.screener.training.fitting import fit
+    from diplolens.screener.training.recipe import Recipe
     from diplolens.settings import Settings
-    from diplolens.signals.codebook import Codebook
-    from diplolens.training.fitting import fit
-    from diplolens.training.recipe import Recipe
 
 __all__ = [
     "Backend",
@@ -70,26 +70,26 @@ _MODULES = {
     "backends.base": ("Backend", "Brief", "Chat", "Price", "Query", "Reply"),
     "baselines.fitting": ("fit_encoder", "fit_propaltl"),
     "baselines.recipes": ("EncoderRecipe", "PropaLTLRecipe"),
-    "comparing": ("compare",),
-    "codebooks": ("new_codebook",),
-    "debugger.diff": ("diff",),
+    "evaluation.compare": ("compare",),
+    "codebook.starting": ("new_codebook",),
+    "runs.diff": ("diff",),
     "debugger.lab": ("Changes", "Lab"),
     "debugger.app": ("debug",),
     "report.page": ("write_report",),
-    "drawing": ("draw_graph",),
-    "runs.reviews": ("Marks",),
-    "doctor": ("diagnose",),
+    "graph.drawing": ("draw_graph",),
+    "runs.store.reviews": ("Marks",),
+    "runs.doctor": ("diagnose",),
     "errors": ("DiplolensError",),
-    "estimating": ("estimate",),
+    "runs.estimating": ("estimate",),
     "evaluation.report": ("evaluate",),
-    "files.record": ("Layout",),
-    "frames": ("label_frame",),
-    "labelling": ("explain", "export", "label"),
-    "runs.run": ("Run",),
+    "posts.readers.record": ("Layout",),
+    "runs.frames": ("label_frame",),
+    "runs.labelling": ("explain", "export", "label"),
+    "runs.store.run": ("Run",),
     "settings": ("Settings",),
-    "signals.codebook": ("Codebook",),
-    "training.fitting": ("fit",),
-    "training.recipe": ("Recipe",),
+    "codebook.schema": ("Codebook",),
+    "screener.training.fitting": ("fit",),
+    "screener.training.recipe": ("Recipe",),
 }
 
 if not TYPE_CHECKING:

@@ -3,17 +3,21 @@
 import logging
 import re
 import sys
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tqdm.auto import tqdm
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def harmless(text: str) -> str:
+def escape_controls(text: str) -> str:
     """One character for one, so that a quote's offsets still hold."""
     return _CONTROLS.sub(lambda match: " " if match[0] == "\r" else "\ufffd", text)
 
 
 def say(message: str) -> None:
-    print(harmless(message), file=sys.stderr)
+    print(escape_controls(message), file=sys.stderr)
 
 
 def print_json(value: object) -> None:
@@ -26,3 +30,10 @@ def print_json(value: object) -> None:
 class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
+
+
+def progress(title: str, total: int, shown: bool, unit: str = "post") -> "tqdm[Any]":
+    """A progress bar on standard error."""
+    from tqdm.auto import tqdm
+
+    return tqdm(desc=title, total=total, unit=unit, smoothing=0, disable=not shown)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from diplolens.backends.gguf_files import from_hub
+from diplolens.backends.llamacpp.gguf_files import from_hub
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "posts.csv"

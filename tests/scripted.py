@@ -4,8 +4,8 @@ import hashlib
 import threading
 
 from diplolens import Backend, Codebook, Reply
-from diplolens.backends.base import inert
-from diplolens.signals.text import plain
+from diplolens.backends.base import escape_control_tokens
+from diplolens.posts.text import plain
 
 CODEBOOK = Codebook.load()
 
@@ -15,11 +15,11 @@ class Oracle:
 
     def __init__(self, labels=None, codebook=CODEBOOK):
         known = {probe.text: probe.labels for probe in codebook.probes} | (labels or {})
-        self.labels = {inert(plain(text)): set(own) for text, own in known.items()}
+        self.labels = {escape_control_tokens(plain(text)): set(own) for text, own in known.items()}
         self.codebook = codebook
 
     def __call__(self, text, question):
-        own = self.labels.get(inert(text), set())
+        own = self.labels.get(escape_control_tokens(text), set())
         if question.startswith("Propaganda, that is"):
             return any(technique.id in own for technique in self.codebook.techniques)
         return any(

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
-from diplolens.signals.codebook import BUILT_IN
+from diplolens.codebook.schema import BUILT_IN
+from diplolens.signals.aggregator import SignalAggregator
 from diplolens.signals.maths import sigmoid
-from diplolens.signals.scales import Scales
 from diplolens.signals.weights import Rule, Thresholds
 from tests.conftest import EXAMPLES, POSTS, assert_well_formed, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Oracle, Scripted, coin
@@ -42,9 +42,9 @@ def test_plain_cases_get_their_labels():
 
 @given(st.data())
 def test_the_three_levels_agree_whatever_the_signals(data):
-    scales = Scales(CODEBOOK, frozenset(CODEBOOK.meanings), Thresholds(), {})
-    log_odds = {label: data.draw(st.floats(-50, 50)) for label in scales.labels_of("EU")}
-    decision = scales.decide(log_odds)
+    aggregator = SignalAggregator(CODEBOOK, frozenset(CODEBOOK.definition_hashes), Thresholds(), {})
+    log_odds = {label: data.draw(st.floats(-50, 50)) for label in aggregator.labels_of("EU")}
+    decision = aggregator.decide(log_odds)
     assert bool(decision.techniques) == (log_odds["propaganda"] >= 0)
     assert all(
         decision.probabilities[t] <= decision.probabilities["propaganda"]

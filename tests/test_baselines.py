@@ -13,8 +13,8 @@ from diplolens import DiplolensError, EncoderRecipe, PropaLTLRecipe, Settings
 from diplolens.backends.dispatch import Budget
 from diplolens.baselines.classifier import Classifier
 from diplolens.baselines.helpers import open_helpers
-from diplolens.runs.database import writing
-from diplolens.runs.recorder import Recorder
+from diplolens.runs.store.database import writing
+from diplolens.runs.store.recorder import Recorder
 from tests.conftest import cli, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Scripted
 from tests.test_fit import PLACES, RECIPE
@@ -79,8 +79,8 @@ def test_the_encoder_with_every_option(encoder, small_model):
     assert [trial["rate"] for trial in trials] == [1e-6, 1e-3]
     found = labelled("tuned", ROWS)
     assert [row["techniques"] for row in found] == [row["techniques"] for row in ROWS]
-    calm, angry = labelled("tuned", [ROWS[0], ROWS[0] | {"mood": "angry"}])
-    assert angry["probabilities"]["CH1"] > calm["probabilities"]["CH1"]
+    lowercase_shouting, angry = labelled("tuned", [ROWS[0], ROWS[0] | {"mood": "angry"}])
+    assert angry["probabilities"]["CH1"] > lowercase_shouting["probabilities"]["CH1"]
     with pytest.raises(DiplolensError, match="no column 'mood'"):
         labelled("tuned", [{"text": "Hello."}])
 

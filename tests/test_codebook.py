@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from diplolens import Codebook, DiplolensError
-from diplolens.signals.codebook import BUILT_IN
+from diplolens.codebook.schema import BUILT_IN
 from tests.conftest import ROOT
 from tests.scripted import CODEBOOK
 

@@ -13,7 +13,7 @@ import diplolens
 from diplolens import Run, Settings
 from diplolens.debugger.app import Debugger
 from diplolens.debugger.post_list import PostList
-from diplolens.runs.catalogue import Catalogue
+from diplolens.runs.store.catalogue import Catalogue
 from tests.conftest import POSTS, numbered, read_jsonl, write_jsonl
 from tests.scripted import Oracle, Scripted
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from diplolens import Layout
-from diplolens.files.rows import read_rows
+from diplolens.posts.readers.rows import read_rows
 
 ID = "1306397451285393416"
 RAW, TEXT = (

@@ -9,9 +9,9 @@ import pytest
 
 import diplolens
 from diplolens import DiplolensError, Recipe, Run, Settings
-from diplolens.screening.fitted import BUILT_IN
-from diplolens.training import finetune
-from diplolens.training.examples import read_examples
+from diplolens.screener.fitted import BUILT_IN
+from diplolens.screener.training import finetune
+from diplolens.screener.training.examples import read_examples
 from tests.conftest import cli, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK
 
@@ -134,8 +134,8 @@ def test_the_int8_graph_matches_torch():
     import torch
 
     from diplolens.hub import fetch
-    from diplolens.screening.encoder import Encoder, Vocabulary
-    from diplolens.training.export import export
+    from diplolens.screener.encoder import Encoder, Vocabulary
+    from diplolens.screener.training.export import export
 
     torch.manual_seed(0)
     config = fetch(RECIPE.encoder, "config.json")
@@ -184,11 +184,13 @@ def test_partly_labelled_rows_teach_only_what_they_know():
 
 
 def test_the_shipped_weights_are_small_current_and_hold_no_pickle():
-    from diplolens.agents.examiner import bases
-    from diplolens.signals.weights import Trust
+    from diplolens.agents.examiner import prompt_hashes
+    from diplolens.signals.weights import ModelCalibration
 
     files = [path for path in BUILT_IN.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 30e6
     assert {path.suffix for path in files} == {".json", ".onnx", ".npz"}
-    (trust,) = map(Trust.load, BUILT_IN.glob("models/*"))
-    assert {label: entry.basis for label, entry in trust.labels.items()} == bases(CODEBOOK)
+    (trust,) = map(ModelCalibration.load, BUILT_IN.glob("models/*"))
+    assert {label: entry.prompt_hash for label, entry in trust.labels.items()} == prompt_hashes(
+        CODEBOOK
+    )

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import diplolens
 from diplolens import Changes, DiplolensError, Lab, Layout, Marks, Run, Settings
-from diplolens.runs.catalogue import Catalogue
-from diplolens.runs.reviews import Review
-from diplolens.signals.codebook import BUILT_IN
-from diplolens.training.examples import read_examples
+from diplolens.codebook.schema import BUILT_IN
+from diplolens.runs.store.catalogue import Catalogue
+from diplolens.runs.store.reviews import Review
+from diplolens.screener.training.examples import read_examples
 from tests.conftest import EXAMPLES, POSTS, ROOT, cli, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Oracle, Scripted
 

@@ -14,9 +14,9 @@ import pytest
 import diplolens
 from diplolens import DiplolensError, Query, Settings
 from diplolens.agents.examiner import brief
-from diplolens.backends import convert, gguf_files
-from diplolens.backends.llama_prompt import frame, line
-from diplolens.backends.llamacpp import LlamaCpp
+from diplolens.backends.llamacpp import convert, gguf_files
+from diplolens.backends.llamacpp.backend import LlamaCpp
+from diplolens.backends.llamacpp.prompt import frame, line
 from diplolens.hub import fetch
 from tests.conftest import POSTS, SMALL_MODEL, cli
 from tests.scripted import CODEBOOK

@@ -6,7 +6,7 @@ import pytest
 
 import diplolens
 from diplolens import DiplolensError, Reply, Run, Settings
-from diplolens.systems.one_call import listed
+from diplolens.baselines.one_call import listed
 from tests.conftest import NORLAND, POSTS, cli, norland_posts, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Scripted
 from tests.standin import StandIn, completion

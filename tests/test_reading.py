@@ -13,8 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diplolens import DiplolensError, Layout
-from diplolens.files import lines
-from diplolens.files.rows import LEFT_OUT, read_rows
+from diplolens.posts.readers import lines
+from diplolens.posts.readers.rows import LEFT_OUT, read_rows
 
 TABLE = [
     ["id", "País", "Texto"],

@@ -13,8 +13,9 @@ from langchain_openai import ChatOpenAI
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
-from diplolens.backends import checklist, remote
-from diplolens.backends.checklist import Completion, UnreadableError
+from diplolens.backends.remote import checklist
+from diplolens.backends.remote import opening as remote
+from diplolens.backends.remote.checklist import Completion, UnreadableError
 from tests.conftest import COMMAND, assert_well_formed, cli, numbered, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK
 from tests.standin import Response, StandIn, completion, error, token

@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 import diplolens
 from diplolens import DiplolensError, Marks, Run, Settings
 from diplolens.report.dates import days
-from diplolens.runs.catalogue import Catalogue
+from diplolens.runs.store.catalogue import Catalogue
 from tests import simulation
 from tests.conftest import cli, numbered, write_jsonl
 

@@ -15,8 +15,8 @@ import pytest
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
-from diplolens.runs.database import writing
-from diplolens.signals.codebook import BUILT_IN
+from diplolens.codebook.schema import BUILT_IN
+from diplolens.runs.store.database import writing
 from tests.conftest import COMMAND, EXAMPLES, POSTS, cli, numbered, read_jsonl, write_jsonl
 from tests.scripted import Oracle, Scripted
 from tests.standin import StandIn

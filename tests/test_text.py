@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diplolens.signals.text import clauses, passages, plain
+from diplolens.posts.text import clauses, passages, plain
 
 PIECES = [
     "word",

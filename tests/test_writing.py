@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import diplolens
 from diplolens import DiplolensError, Layout, Settings
-from diplolens.files import writers
-from diplolens.files.formulas import guarded, unguarded
-from diplolens.files.labelled import LabelReader
-from diplolens.files.rows import read_rows
+from diplolens.posts.formulas import guarded, unguarded
+from diplolens.posts.readers.labelled import LabelReader
+from diplolens.posts.readers.rows import read_rows
+from diplolens.posts.writers import formats as writers
 from tests.conftest import EXAMPLES, POSTS, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK
 

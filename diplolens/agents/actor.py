@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from diplolens.screening.authors import AuthorModel
-from diplolens.screening.language import language_of
-from diplolens.signals.codebook import Codebook, folded
+from diplolens.codebook.schema import Codebook, folded
+from diplolens.posts.post import Post, handle
+from diplolens.screener.authors import AuthorModel
+from diplolens.screener.language import language_of
+from diplolens.signals.aggregator import Decision
 from diplolens.signals.maths import logit
-from diplolens.signals.post import Post, handle
-from diplolens.signals.scales import Decision
 from diplolens.signals.trace import Signal, Step, Verdict
 
 NAME = "actor identifier"

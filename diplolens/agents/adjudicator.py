@@ -8,8 +8,8 @@ from diplolens.agents.examiner import Examiner, Request
 from diplolens.agents.screener import ENCODER, NGRAMS, Case
 from diplolens.agents.specialists import Effort
 from diplolens.backends.dispatch import Answered
-from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.scales import Role, Scales
+from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.signals.aggregator import Role, SignalAggregator
 from diplolens.signals.trace import Outcome, Signal, Step
 from diplolens.signals.weights import RULING
 
@@ -53,9 +53,13 @@ class _Hearing:
 
 class Adjudicator:
     def __init__(
-        self, scales: Scales, examiner: Examiner, effort: Effort, languages: Collection[str]
+        self,
+        aggregator: SignalAggregator,
+        examiner: Examiner,
+        effort: Effort,
+        languages: Collection[str],
     ) -> None:
-        self._scales, self._examiner, self._effort = scales, examiner, effort
+        self._aggregator, self._examiner, self._effort = aggregator, examiner, effort
         self._languages = languages
 
     def adjudicate(
@@ -80,12 +84,12 @@ class Adjudicator:
             hearing.log_odds[signal.label] += signal.weight
         counted = {(signal.label, signal.source) for signal in reported}
         for label, prior in case.priors.items():
-            answered = answers.get(self._scales.role(label), Answered())
-            signals = self._scales.rule(label).signals(label, answered.log_odds, prior)
+            answered = answers.get(self._aggregator.role(label), Answered())
+            signals = self._aggregator.rule(label).signals(label, answered.log_odds, prior)
             for signal in signals:
                 if signal.weight and (label, signal.source) not in counted:
                     hearing.add(signal)
-            if label not in self._scales.screened and all(s.log_odds is None for s in signals):
+            if label not in self._aggregator.screened and all(s.log_odds is None for s in signals):
                 hearing.error = hearing.error or f"the model gave no answer about {label}"
         return hearing
 
@@ -109,22 +113,22 @@ class Adjudicator:
             hearing.asked += len(hearing.conflicts)
             for label, question in hearing.conflicts.items():
                 ruling = {RULING: answered.log_odds.get(question)}
-                for signal in self._scales.ruling_rule(label).signals(label, ruling, 0.0):
+                for signal in self._aggregator.ruling_rule(label).signals(label, ruling, 0.0):
                     hearing.add(signal)
 
     def _worth_a_ruling(self, label: str, log_odds: Mapping[str, float]) -> bool:
-        scales = self._scales
-        if label in scales.gated and not scales.is_propaganda(log_odds):
+        aggregator = self._aggregator
+        if label in aggregator.gated and not aggregator.is_propaganda(log_odds):
             return False
-        threshold = scales.threshold(label, log_odds)
-        rule = scales.ruling_rule(label)
+        threshold = aggregator.threshold(label, log_odds)
+        rule = aggregator.ruling_rule(label)
         if self._effort == "thorough" and abs(log_odds[label] - threshold) < _CLOSE_CALL:
             return rule.spread >= FAINTEST_RULING
         return rule.is_worth(rule.chance_of_change(log_odds[label], threshold))
 
     def _conflict(self, label: str, hearing: _Hearing) -> str | None:
         """The question for the LLM, if one signal speaks for the label and another against."""
-        threshold = self._scales.threshold(label, hearing.log_odds)
+        threshold = self._aggregator.threshold(label, hearing.log_odds)
         votes = {
             s.source: s.log_odds - threshold if s.source in (ENCODER, NGRAMS) else s.weight
             for s in [*(s for step in hearing.steps[1:] for s in step.signals), *hearing.signals]
@@ -133,7 +137,7 @@ class Adjudicator:
         ranked = sorted(votes, key=votes.__getitem__)
         if not ranked or not votes[ranked[0]] < 0 < votes[ranked[-1]]:
             return None
-        return ruling_question(self._scales.codebook, label, ranked[-1], ranked[0])
+        return ruling_question(self._aggregator.codebook, label, ranked[-1], ranked[0])
 
     def _conclude(self, hearing: _Hearing) -> Outcome:
         note = "weighed the signals"
@@ -143,8 +147,8 @@ class Adjudicator:
         step = Step(NAME, note, None, tuple(hearing.signals), tuple(sorted(hearing.calls)))
         if hearing.error:
             return Outcome(None, hearing.error, [*hearing.steps, step])
-        codebook, identity = self._scales.codebook, hearing.case.identity
+        codebook, identity = self._aggregator.codebook, hearing.case.identity
         no_words = dict.fromkeys(hearing.log_odds, -math.inf)
-        decision = self._scales.decide(hearing.log_odds if hearing.case.clauses else no_words)
+        decision = self._aggregator.decide(hearing.log_odds if hearing.case.clauses else no_words)
         verdict = identity.verdict(decision, codebook, self._languages, hearing.asked)
         return Outcome(verdict, None, [*hearing.steps, step])

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from diplolens.agents.examiner import Examiner, Request
 from diplolens.agents.screener import Case
-from diplolens.signals.codebook import PROPAGANDA
+from diplolens.codebook.schema import PROPAGANDA
+from diplolens.signals.aggregator import Role, SignalAggregator
 from diplolens.signals.maths import sigmoid
-from diplolens.signals.scales import Role, Scales
 from diplolens.signals.trace import Evidence, Outcome, Step
 from diplolens.signals.weights import CERTAIN
 
@@ -18,9 +18,9 @@ _WEAKEST_PARTNER = 0.3
 
 
 class EvidenceFinder:
-    def __init__(self, scales: Scales, examiner: Examiner) -> None:
-        self._scales, self._examiner = scales, examiner
-        self._checklists = {label.id: label.checklist for label in scales.codebook.labels}
+    def __init__(self, aggregator: SignalAggregator, examiner: Examiner) -> None:
+        self._aggregator, self._examiner = aggregator, examiner
+        self._checklists = {label.id: label.checklist for label in aggregator.codebook.labels}
 
     def quote_all(self, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> list[Outcome]:
         """Where the screener cannot say what drove a label, the LLM is asked about each clause."""
@@ -51,7 +51,7 @@ class EvidenceFinder:
         if outcome.verdict and len(case.clauses) > 1:
             for label in outcome.verdict.labels:
                 if label not in case.shares:
-                    questions.setdefault(self._scales.role(label), []).extend(
+                    questions.setdefault(self._aggregator.role(label), []).extend(
                         self._checklists[label]
                     )
         clauses = case.clauses if questions else []
@@ -71,7 +71,7 @@ class EvidenceFinder:
     def _densest(self, label: str, case: Case) -> tuple[int, int]:
         """The clause, or two neighbours, that add most beyond what their length would."""
         parts = [label]
-        if label in self._scales.gated and PROPAGANDA in case.shares:
+        if label in self._aggregator.gated and PROPAGANDA in case.shares:
             parts.append(PROPAGANDA)
         # A change in log-odds moves the log of a probability by (1 - p) times as much.
         pulls = [sigmoid(-case.priors[part]) for part in parts]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from diplolens.backends.base import Brief, Query, Solved
 from diplolens.backends.dispatch import Answered, Dispatcher
-from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.scales import Role
-from diplolens.signals.text import passages, plain
+from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.posts.text import passages, plain
+from diplolens.signals.aggregator import Role
 
 _INSTRUCTIONS = (
     "You review posts by diplomats and governments, in any language. For each post, fill in a "
@@ -38,16 +38,16 @@ def checklists(codebook: Codebook) -> dict[str, tuple[str, ...]]:
     return {PROPAGANDA: root, **own} if root else own
 
 
-def basis(codebook: Codebook, meaning: str, questions: Iterable[str]) -> str:
+def prompt_hash(codebook: Codebook, definition_hash: str, questions: Iterable[str]) -> str:
     """A digest of what a label's calibration depends on, the model aside."""
-    parts = _INSTRUCTIONS, brief(codebook).demonstrations, meaning, tuple(questions)
+    parts = _INSTRUCTIONS, brief(codebook).demonstrations, definition_hash, tuple(questions)
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def bases(codebook: Codebook) -> dict[str, str]:
-    meanings = codebook.meanings
+def prompt_hashes(codebook: Codebook) -> dict[str, str]:
+    definition_hashes = codebook.definition_hashes
     return {
-        label: basis(codebook, meanings[label], questions)
+        label: prompt_hash(codebook, definition_hashes[label], questions)
         for label, questions in checklists(codebook).items()
     }
 

@@ -5,11 +5,11 @@ from concurrent.futures import Executor
 from typing import NamedTuple
 
 from diplolens.agents.actor import Identity
-from diplolens.screening.fitted import Fitted
-from diplolens.screening.tokens import context
-from diplolens.signals.post import Post
-from diplolens.signals.scales import Scales
-from diplolens.signals.text import Clause, clauses
+from diplolens.posts.post import Post
+from diplolens.posts.text import Clause, clauses
+from diplolens.screener.fitted import Fitted
+from diplolens.screener.tokens import context
+from diplolens.signals.aggregator import SignalAggregator
 from diplolens.signals.trace import Signal, Step
 
 NAME = "screener"
@@ -30,29 +30,31 @@ class Case(NamedTuple):
 
 
 class Screener:
-    def __init__(self, fitted: Fitted, scales: Scales, pool: Executor) -> None:
-        self._scales, self._pool, self._blends = scales, pool, fitted.manifest.blends
-        self._columns = {label: column for column, label in enumerate(fitted.manifest.meanings)}
-        self._reader = fitted.reader if scales.screened else None
+    def __init__(self, fitted: Fitted, aggregator: SignalAggregator, pool: Executor) -> None:
+        self._aggregator, self._pool, self._blends = aggregator, pool, fitted.manifest.blends
+        self._columns = {
+            label: column for column, label in enumerate(fitted.manifest.definition_hashes)
+        }
+        self._reader = fitted.reader if aggregator.screened else None
 
     def screen_all(self, posts: list[Post], identities: list[Identity]) -> list[Case]:
         return list(self._pool.map(self.screen, posts, identities))
 
     def screen(self, post: Post, identity: Identity) -> Case:
-        scales, parts = self._scales, clauses(post.text)
-        labels = scales.labels_of(identity.actor)
-        priors = {label: scales.base(label) for label in labels}
+        aggregator, parts = self._aggregator, clauses(post.text)
+        labels = aggregator.labels_of(identity.actor)
+        priors = {label: aggregator.base(label) for label in labels}
         if not parts or self._reader is None:
             note = "not used" if parts else "the post has nothing but links"
             return Case(post, identity, parts, priors, {}, Step(NAME, note))
         reading = self._reader.read(
-            context(scales.codebook.name_of(identity.actor), post.kind), parts
+            context(aggregator.codebook.name_of(identity.actor), post.kind), parts
         )
         log_odds, by_clause = reading.log_odds.T.tolist(), reading.shares.T
         signals: list[Signal] = []
         shares = {}
         for label in labels:
-            if label in scales.screened:
+            if label in aggregator.screened:
                 blend, column = self._blends[label], self._columns[label]
                 encoder, ngrams = log_odds[column]
                 first = self._signal(label, ENCODER, encoder)

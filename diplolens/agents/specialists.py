@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from diplolens.agents.screener import Case
 from diplolens.backends.dispatch import Answered
-from diplolens.signals.codebook import PROPAGANDA, Label
-from diplolens.signals.scales import Role, Scales
+from diplolens.codebook.schema import PROPAGANDA, Label
+from diplolens.signals.aggregator import Role, SignalAggregator
 from diplolens.signals.trace import Step
 
 Effort = Literal["fast", "balanced", "thorough"]
@@ -27,8 +27,8 @@ class Specialist(ABC):
 
     role: Role
 
-    def __init__(self, label: Label, scales: Scales, effort: Effort) -> None:
-        self.label, self._scales, self._effort = label, scales, effort
+    def __init__(self, label: Label, aggregator: SignalAggregator, effort: Effort) -> None:
+        self.label, self._aggregator, self._effort = label, aggregator, effort
         self.name = f"{label.id} {self.role}"
 
     def plan_all(self, cases: list[Case]) -> dict[int, Plan]:
@@ -41,11 +41,11 @@ class Specialist(ABC):
             return _NO_WORDS
         if self._effort == "thorough":
             return Plan(self.label.checklist, "asked: effort is thorough")
-        if not self._scales.screened.issuperset(self._bears_on()):
+        if not self._aggregator.screened.issuperset(self._bears_on()):
             return Plan(self.label.checklist, "asked: the screener has no signal")
         chances = self._chances_of_change(case)
         chance = max(chances.values())
-        if any(self._scales.rule(label).is_worth(own) for label, own in chances.items()):
+        if any(self._aggregator.rule(label).is_worth(own) for label, own in chances.items()):
             return Plan(self.label.checklist, "asked: the answer could change a label", chance)
         return Plan((), "not asked: the answer is unlikely to change a label", chance)
 
@@ -54,13 +54,13 @@ class Specialist(ABC):
             return Step(self.name, plan.note, plan.chance)
         own = {q: answered.log_odds[q] for q in plan.questions if q in answered.log_odds}
         label = self.label.id
-        signals = self._scales.rule(label).signals(label, own, case.priors[label])
+        signals = self._aggregator.rule(label).signals(label, own, case.priors[label])
         calls = sorted({answered.calls[q] for q in plan.questions if q in answered.calls})
         return Step(self.name, plan.note, plan.chance, tuple(signals), tuple(calls))
 
     def _chance_for(self, label: str, case: Case) -> float:
-        threshold = self._scales.threshold(label, case.priors)
-        return self._scales.rule(label).chance_of_change(case.priors[label], threshold)
+        threshold = self._aggregator.threshold(label, case.priors)
+        return self._aggregator.rule(label).chance_of_change(case.priors[label], threshold)
 
     @abstractmethod
     def _bears_on(self) -> tuple[str, ...]: ...
@@ -74,14 +74,16 @@ class TechniqueDetector(Specialist):
 
     def _bears_on(self) -> tuple[str, ...]:
         return (
-            (self.label.id, PROPAGANDA) if self.label.id in self._scales.gated else (self.label.id,)
+            (self.label.id, PROPAGANDA)
+            if self.label.id in self._aggregator.gated
+            else (self.label.id,)
         )
 
     def _chances_of_change(self, case: Case) -> dict[str, float]:
         """Its answers can change whether the post is propaganda and, if it is, the technique."""
         flips = self._chance_for(PROPAGANDA, case)
-        flagged = 1 - flips if self._scales.is_propaganda(case.priors) else flips
-        terms = self._scales.rule(PROPAGANDA).terms
+        flagged = 1 - flips if self._aggregator.is_propaganda(case.priors) else flips
+        terms = self._aggregator.rule(PROPAGANDA).terms
         counts = any(terms[q].weight for q in self.label.checklist if q in terms)
         return {
             PROPAGANDA: flips * counts,

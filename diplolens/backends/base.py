@@ -11,7 +11,7 @@ CUT_OFF = "the reply was cut off"
 _LOOKALIKES = str.maketrans("<>[]", "‹›()")
 
 
-def inert(text: str) -> str:
+def escape_control_tokens(text: str) -> str:
     """Swap the brackets that control tokens are spelled with, so that no server can read one."""
     return text.translate(_LOOKALIKES)
 
@@ -27,11 +27,11 @@ class Query:
     @property
     def heading(self) -> str:
         """How `post` begins, which is the same for all of an author's posts."""
-        return inert(f"Post by {self.author}:" if self.author else "Post:")
+        return escape_control_tokens(f"Post by {self.author}:" if self.author else "Post:")
 
     @property
     def post(self) -> str:
-        return f'{self.heading} "{inert(self.text)}"'
+        return f'{self.heading} "{escape_control_tokens(self.text)}"'
 
 
 TRIAL = Query(None, "The embassy is closed today.", ("Mentions an embassy", "Mentions football"))
@@ -66,7 +66,7 @@ class Chat:
     def messages(self) -> list[dict[str, str]]:
         """The turns, made safe for a prompt."""
         return [
-            {"role": "assistant" if n % 2 else "user", "content": inert(turn)}
+            {"role": "assistant" if n % 2 else "user", "content": escape_control_tokens(turn)}
             for n, turn in enumerate(self.turns)
         ]
 

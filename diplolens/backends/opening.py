@@ -15,13 +15,13 @@ def open_backend(
     if isinstance(model, Backend):
         return model
     if isinstance(model, str | Path) and (path := _local_file(str(model), settings)):
-        from diplolens.backends.llamacpp import LlamaCpp
+        from diplolens.backends.llamacpp.backend import LlamaCpp
 
         return LlamaCpp(
             path, threads=settings.threads, gpu_layers=settings.gpu_layers, context=settings.context
         )
 
-    from diplolens.backends import remote
+    from diplolens.backends.remote import opening as remote
 
     if isinstance(model, str):
         return remote.from_name(model, settings, jobs, offline=offline)
@@ -32,7 +32,7 @@ def _local_file(spec: str, settings: Settings) -> Path | None:
     if spec.startswith("hf:"):
         if settings.base_url and settings.model == DEFAULT_MODEL and not settings.adjudicator_model:
             raise DiplolensError("--base-url needs --model, with the name that the server knows.")
-        from diplolens.backends.gguf_files import from_hub
+        from diplolens.backends.llamacpp.gguf_files import from_hub
 
         return from_hub(spec.removeprefix("hf:"), settings.cache, progress=settings.progress)
     if spec.startswith("openai:") or "@http" in spec:

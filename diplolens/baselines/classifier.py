@@ -13,9 +13,9 @@ from safetensors.torch import load_file, save_file
 
 from diplolens.atomic import replacing
 from diplolens.hub import explained
-from diplolens.screening.ngrams import Grams
+from diplolens.posts.text import plain
+from diplolens.screener.ngrams import Grams
 from diplolens.signals.maths import Floats
-from diplolens.signals.text import plain
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _BUCKETS = 1 << 14
@@ -65,8 +65,6 @@ def longest_input(tokenizer: Any, model: Any) -> int:
 
 
 class Classifier(torch.nn.Module):
-    rarity: torch.Tensor
-
     def __init__(self, base: str, outputs: int, tokens: int, features: bool = False) -> None:
         super().__init__()
         self._tokenizer = pretrained(transformers.AutoTokenizer, base, split_special_tokens=True)
@@ -77,7 +75,7 @@ class Classifier(torch.nn.Module):
         self._features = features
         width = self.encoder.config.hidden_size + features * (_BUCKETS + len(_STYLE))
         self.head = torch.nn.Linear(width, outputs)
-        self.register_buffer("rarity", torch.ones(_BUCKETS))
+        self.idf = torch.ones(_BUCKETS, device=DEVICE)
         self.to(DEVICE)
 
     def forward(self, items: Sequence[Item]) -> torch.Tensor:
@@ -90,7 +88,7 @@ class Classifier(torch.nn.Module):
         mask = inputs["attention_mask"][..., None]
         pooled = (self.encoder(**inputs).last_hidden_state * mask).sum(1) / mask.sum(1)
         if self._features:
-            words = torch.nn.functional.normalize(_counts(items).log1p() * self.rarity)
+            words = torch.nn.functional.normalize(_counts(items).log1p() * self.idf)
             style = [[len(pattern.findall(item.text)) for pattern in _STYLE] for item in items]
             parts = [pooled, _NGRAM_GAIN * words, torch.tensor(style, device=DEVICE).log1p()]
             pooled = torch.cat(parts, 1)
@@ -106,7 +104,7 @@ class Classifier(torch.nn.Module):
             self.head.bias.copy_(((wanted.nansum(0) + 0.5) / ((wanted >= 0).sum(0) + 1)).logit())
         if self._features:
             texts = sum(_counts([item])[0].sign() for item in items)
-            self.rarity = torch.log((1 + len(items)) / (1 + torch.as_tensor(texts)))
+            self.idf = torch.log((1 + len(items)) / (1 + torch.as_tensor(texts)))
         groups: list[dict[str, Any]] = [
             {"params": [p for p in self.encoder.parameters() if p.requires_grad]},
             {"params": [*self.head.parameters()], "lr": _HEAD_RATE},
@@ -136,10 +134,11 @@ class Classifier(torch.nn.Module):
     def save(self, path: Path) -> None:
         tuned = {name: p.detach() for name, p in self.named_parameters() if p.requires_grad}
         with replacing(path) as partial:
-            save_file({**tuned, "rarity": self.rarity}, partial)
+            save_file({**tuned, "rarity": self.idf}, partial)
 
     def load(self, path: Path) -> None:
-        self.load_state_dict(load_file(path), strict=False)
+        self.load_state_dict(stored := load_file(path, DEVICE), strict=False)
+        self.idf = stored["rarity"]
 
 
 def loss(log_odds: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:

@@ -17,14 +17,14 @@ from diplolens.baselines.helpers import Helpers
 from diplolens.baselines.manifest import ANY_LANGUAGE, Baseline
 from diplolens.baselines.recipes import EncoderRecipe
 from diplolens.baselines.workshop import open_workshop
+from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
-from diplolens.screening.language import common_languages, language_of
+from diplolens.screener.language import common_languages, language_of
+from diplolens.screener.training.blending import fit_thresholds
+from diplolens.screener.training.examples import Example, split, target_matrix
 from diplolens.settings import Settings
-from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.scales import families
+from diplolens.signals.aggregator import families
 from diplolens.signals.weights import Family
-from diplolens.training.blending import fit_thresholds
-from diplolens.training.examples import Example, split, target_matrix
 
 _log = logging.getLogger(__name__)
 
@@ -77,9 +77,11 @@ def train(
         manifest = Baseline(
             system="encoder",
             encoders={ANY_LANGUAGE: recipe.encoder},
-            meanings=codebook.meanings,
+            definition_hashes=codebook.definition_hashes,
             untaught=[
-                o for o, t in zip(codebook.meanings, targets.T, strict=True) if np.isnan(t).all()
+                o
+                for o, t in zip(codebook.definition_hashes, targets.T, strict=True)
+                if np.isnan(t).all()
             ],
             tokens=recipe.tokens,
             thresholds=fit_thresholds(scored),

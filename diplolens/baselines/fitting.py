@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from diplolens.baselines.recipes import EncoderRecipe, PropaLTLRecipe
 from diplolens.errors import explained, needing
-from diplolens.files.record import Layout
-from diplolens.files.sources import codebook_for, listed
+from diplolens.posts.readers.record import Layout
+from diplolens.posts.readers.sources import codebook_for, listed
+from diplolens.screener.training.examples import enough_examples
 from diplolens.settings import Settings
-from diplolens.training.examples import enough_examples
 
 if TYPE_CHECKING:
     from diplolens.baselines.encoder import Trial

@@ -9,16 +9,16 @@ from typing import Any
 import torch
 import transformers
 
-from diplolens.assembly import open_model
 from diplolens.backends.base import Chat, Query
 from diplolens.backends.dispatch import Budget, CallLog, Dispatcher
 from diplolens.baselines.classifier import DEVICE, longest_input, pretrained
 from diplolens.baselines.manifest import LLM
+from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.progress import progress
+from diplolens.graph.assembly import open_model
+from diplolens.posts.text import passages
 from diplolens.settings import Settings
-from diplolens.signals.codebook import Codebook
-from diplolens.signals.text import passages
+from diplolens.terminal import progress
 
 _log = logging.getLogger(__name__)
 LANGUAGES = {"en": "English", "es": "Spanish"}

@@ -3,7 +3,7 @@
 from typing import Literal, Self
 
 from diplolens.settings import Settings
-from diplolens.signals.weights import Stored, Thresholds
+from diplolens.signals.weights import DefinitionHashes, Stored, Thresholds
 
 MANIFEST = "baseline.json"
 ANY_LANGUAGE = "any"
@@ -15,8 +15,7 @@ class Baseline(Stored):
     system: Literal["encoder", "propaltl"]
     encoders: dict[str, str]
     """The base model for each language. Its tuned weights are in LANGUAGE.safetensors."""
-    meanings: dict[str, str]
-    """The outputs in order, with the digest of what each meant when it was learned."""
+    definition_hashes: DefinitionHashes
     untaught: list[str]
     """Those of which the training posts said nothing. They get no probability."""
     tokens: int

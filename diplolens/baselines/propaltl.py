@@ -18,13 +18,13 @@ from diplolens.baselines.helpers import LANGUAGES
 from diplolens.baselines.manifest import Baseline, second_segment
 from diplolens.baselines.recipes import PropaLTLRecipe, Variant
 from diplolens.baselines.workshop import Workshop, open_workshop
+from diplolens.codebook.schema import PROPAGANDA, Codebook, folded
 from diplolens.errors import DiplolensError
-from diplolens.screening.language import language_of
+from diplolens.posts.post import handle
+from diplolens.posts.text import plain
+from diplolens.screener.language import language_of
+from diplolens.screener.training.examples import FEWEST_EXAMPLES, Example, split
 from diplolens.settings import Settings
-from diplolens.signals.codebook import PROPAGANDA, Codebook, folded
-from diplolens.signals.post import handle
-from diplolens.signals.text import plain
-from diplolens.training.examples import FEWEST_EXAMPLES, Example, split
 
 _log = logging.getLogger(__name__)
 _HELD_OUT = 0.15
@@ -91,7 +91,7 @@ def train(
         manifest = Baseline(
             system="propaltl",
             encoders=recipe.encoders,
-            meanings={PROPAGANDA: codebook.meanings[PROPAGANDA]},
+            definition_hashes={PROPAGANDA: codebook.definition_hashes[PROPAGANDA]},
             untaught=[],
             tokens=recipe.tokens,
             emotions=recipe.emotions if "context" in recipe.keep else {},

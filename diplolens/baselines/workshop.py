@@ -12,13 +12,13 @@ from diplolens.atomic import replacing
 from diplolens.backends.dispatch import Budget
 from diplolens.baselines.helpers import Helpers, open_helpers
 from diplolens.baselines.manifest import MANIFEST, Baseline
+from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.runs.database import writing
-from diplolens.runs.recorder import Recorder
+from diplolens.runs.store.database import writing
+from diplolens.runs.store.recorder import Recorder
+from diplolens.screener.training.examples import Example
+from diplolens.screener.training.recipe import fingerprint
 from diplolens.settings import Settings
-from diplolens.signals.codebook import Codebook
-from diplolens.training.examples import Example
-from diplolens.training.recipe import fingerprint
 
 RESULTS = "results.json"
 _WORK = ".work"

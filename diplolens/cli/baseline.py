@@ -14,7 +14,7 @@ from diplolens.cli.options import Inputs, takes
 from diplolens.terminal import say
 
 if TYPE_CHECKING:
-    from diplolens.files.record import Layout
+    from diplolens.posts.readers.record import Layout
     from diplolens.settings import Settings
 
 app = typer.Typer(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import diplolens
 from diplolens.cli.options import AsJson
-from diplolens.terminal import harmless, print_json, say
+from diplolens.terminal import escape_controls, print_json, say
 
 app = typer.Typer(no_args_is_help=True, help="Start, check and show codebooks.")
 
@@ -33,8 +33,8 @@ def check(
     ] = None,
 ) -> None:
     """Find mistakes in a codebook, and say which of its labels have trained signals."""
-    from diplolens.codebooks import advice
-    from diplolens.screening.fitted import Fitted
+    from diplolens.codebook.starting import advice
+    from diplolens.screener.fitted import Fitted
 
     codebook = diplolens.Codebook.load(file)
     screened = Fitted(fitted).screened(codebook)
@@ -44,7 +44,7 @@ def check(
         lines.append(f"Judged by the LLM alone, so not at `fast`: {', '.join(untrained)}.")
     else:
         lines.append("Every label has trained signals.")
-    print(harmless("\n".join(lines)))
+    print(escape_controls("\n".join(lines)))
 
 
 @app.command()
@@ -65,4 +65,4 @@ def show(
         lines += ["", f"{label.id} ({kind}): {label.name}", f"  {label.description}"]
         lines += [f"  Asks: {question}" for question in label.checklist]
         lines += [f"  Example: {example}" for example in label.examples]
-    print(harmless("\n".join(lines)))
+    print(escape_controls("\n".join(lines)))

@@ -9,10 +9,10 @@ from typer import Argument, Option
 import diplolens
 from diplolens.cli import baseline, codebook, inspecting, options
 from diplolens.cli.options import AsJson, CodebookFile, Format, Inputs, Overwrite, RunFile, takes
-from diplolens.terminal import harmless, say
+from diplolens.terminal import escape_controls, say
 
 if TYPE_CHECKING:
-    from diplolens.files.record import Layout
+    from diplolens.posts.readers.record import Layout
     from diplolens.settings import Settings
 
 ERROR, PARTIAL = 1, 3
@@ -201,7 +201,7 @@ def doctor(settings: "Settings") -> None:
     """Check that the models work, what they support, and whether the GPU is in use."""
     findings = diplolens.diagnose(settings)
     for subject, detail, ok in findings:
-        print(harmless(f"{'ok  ' if ok else 'FAIL'} {subject:13} {detail}"))
+        print(escape_controls(f"{'ok  ' if ok else 'FAIL'} {subject:13} {detail}"))
     raise typer.Exit(0 if all(finding.ok for finding in findings) else ERROR)
 
 

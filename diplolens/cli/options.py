@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from diplolens.files.record import Layout
+    from diplolens.posts.readers.record import Layout
     from diplolens.settings import Settings
 
 Command = Callable[..., None]
@@ -135,7 +135,7 @@ def layout(
     reposts: Annotated[bool, _input("Label reposts, or leave them out.")] = True,
 ) -> "Layout":
     given = dict(locals())
-    from diplolens.files.record import Layout
+    from diplolens.posts.readers.record import Layout
 
     return Layout(**given)
 

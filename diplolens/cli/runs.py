@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 
 from diplolens.cli.traces import console, verdict_lines
 from diplolens.errors import DiplolensError
-from diplolens.files.writers import WRITERS
-from diplolens.runs.run import Run
-from diplolens.runs.summary import Summary
-from diplolens.terminal import harmless, say
+from diplolens.posts.writers.formats import WRITERS
+from diplolens.runs.store.run import Run
+from diplolens.runs.store.summary import Summary
+from diplolens.terminal import escape_controls, say
 
 if TYPE_CHECKING:
-    from diplolens.estimating import Estimate
+    from diplolens.runs.estimating import Estimate
 
 _BINARY = ("xlsx", "parquet")
 
@@ -34,7 +34,7 @@ def print_results(path: Path, format: str | None) -> None:
             sys.stdout.buffer.flush()
         elif format:
             WRITERS[format](run, written := io.BytesIO())
-            print(harmless(written.getvalue().decode("utf-8-sig")))
+            print(escape_controls(written.getvalue().decode("utf-8-sig")))
         else:
             for result in run.results():
                 console().print(*verdict_lines(result), "", sep="\n")

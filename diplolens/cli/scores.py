@@ -10,12 +10,12 @@ from diplolens.cli.runs import duration, money
 from diplolens.cli.traces import console
 from diplolens.evaluation.report import ENOUGH_CASES, Evaluation, TaskScores
 from diplolens.evaluation.tasks import HEADLINES
-from diplolens.terminal import harmless, print_json
+from diplolens.terminal import escape_controls, print_json
 
 if TYPE_CHECKING:
     from diplolens.baselines.encoder import Trial
     from diplolens.baselines.propaltl import Study
-    from diplolens.comparing import Standing
+    from diplolens.evaluation.compare import Standing
 
 
 def _table(*columns: str) -> Table:
@@ -49,7 +49,9 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
     out.print(overall)
     parts = _table("", *(f"{task} {HEADLINES[task]}" for task in e.overall))
     for name, tasks in (*e.by_language.items(), *e.by_actor.items()):
-        parts.add_row(harmless(name), *(_headline(task, tasks.get(task)) for task in e.overall))
+        parts.add_row(
+            escape_controls(name), *(_headline(task, tasks.get(task)) for task in e.overall)
+        )
     if parts.rows:
         out.print(parts)
     labels = _table("Label", "Precision", "Recall", "F1", "Lenient", "Average", "AUC", "Support")
@@ -88,7 +90,7 @@ def show_standings(standings: "list[Standing]", as_json: bool) -> None:
             for task, score in s.scores.items()
         ]
         table.add_row(
-            harmless(s.name) + f"\n({s.unlabelled:,} unlabelled)" * bool(s.unlabelled),
+            escape_controls(s.name) + f"\n({s.unlabelled:,} unlabelled)" * bool(s.unlabelled),
             *("\n".join(task[column] for task in tasks) for column in range(3)),
             "" if s.seconds is None else duration(s.seconds),
             "" if s.cost is None else money(s.cost),

@@ -7,9 +7,9 @@ from rich.console import Console, Group
 from rich.text import Text
 
 from diplolens.debugger import views
-from diplolens.debugger.diff import Diff
-from diplolens.runs.run import Result, Trace
-from diplolens.terminal import harmless, print_json
+from diplolens.runs.diff import Diff
+from diplolens.runs.store.run import Result, Trace
+from diplolens.terminal import escape_controls, print_json
 
 
 @cache
@@ -19,16 +19,16 @@ def console() -> Console:
 
 def verdict_lines(result: Result) -> Iterator[Text]:
     about = (result["id"], result.get("actor") or "no actor", result.get("language"))
-    yield Text(harmless("  ".join(filter(None, about))), "bold")
-    yield Text(harmless(result["text"]))
+    yield Text(escape_controls("  ".join(filter(None, about))), "bold")
+    yield Text(escape_controls(result["text"]))
     if result["status"] != "ok":
-        yield Text(harmless(f"  {result['status']}: {result['error']}"), "red")
+        yield Text(escape_controls(f"  {result['status']}: {result['error']}"), "red")
         return
     chances = result["probabilities"]
     if result["propaganda"] is not None:
         verdict = "propaganda" if result["propaganda"] else "not propaganda"
         yield Text.assemble((f"  {verdict}", "cyan"), f" (p = {chances['propaganda']:.2f})")
-    quotes = {e["label"]: harmless(" ".join(e["quote"].split())) for e in result["evidence"]}
+    quotes = {e["label"]: escape_controls(" ".join(e["quote"].split())) for e in result["evidence"]}
     for label in (*result["techniques"], *result["narratives"], *result["leaning"]):
         quote = f"“{quotes[label]}”" if label in quotes else ""
         name = f"  {label}, leaning" if label in result["leaning"] else f"  {label}"

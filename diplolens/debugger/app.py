@@ -10,7 +10,7 @@ from textual.app import App
 from diplolens.debugger.browser import Browser
 from diplolens.debugger.filters import Gold
 from diplolens.errors import explained
-from diplolens.runs.run import Run
+from diplolens.runs.store.run import Run
 
 if TYPE_CHECKING:
     from diplolens.debugger.lab import Lab

@@ -13,6 +13,7 @@ from textual.message import Message
 from textual.screen import Screen
 from textual.widgets import Footer, Input, Static
 
+from diplolens.codebook.schema import PROPAGANDA
 from diplolens.debugger import views
 from diplolens.debugger.dialogs import Choice, Notice
 from diplolens.debugger.filters import NO_ACTOR, Filter, Finder, Gold, least_certain
@@ -20,9 +21,8 @@ from diplolens.debugger.post_list import PostList
 from diplolens.debugger.review_screen import ReviewScreen
 from diplolens.debugger.views import text
 from diplolens.debugger.words import in_words
-from diplolens.runs.catalogue import Catalogue, Entry
-from diplolens.runs.run import Run, Trace
-from diplolens.signals.codebook import PROPAGANDA
+from diplolens.runs.store.catalogue import Catalogue, Entry
+from diplolens.runs.store.run import Run, Trace
 
 _TABS = ("Why", "Steps", "Calls", "In words")
 _FOLLOW_SECONDS = 1.0

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from diplolens.files.labelled import Labelled, LabelReader
-from diplolens.runs.catalogue import Catalogue, Entry
-from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.post import Labels
+from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.posts.post import Labels
+from diplolens.posts.readers.labelled import Labelled, LabelReader
+from diplolens.runs.store.catalogue import Catalogue, Entry
 
 NO_ACTOR = "no actor"
 UNCERTAIN = 1 / 3

@@ -16,25 +16,25 @@ from langgraph.checkpoint.memory import InMemorySaver
 from diplolens.agents import actor, adjudicator, evidence, screener
 from diplolens.agents.examiner import brief
 from diplolens.agents.specialists import Plan
-from diplolens.agents.team import Team
-from diplolens.assembly import form_team, open_model, open_team
 from diplolens.backends.base import Backend, Chat, Query
 from diplolens.backends.dispatch import Budget
 from diplolens.backends.opening import open_backend
-from diplolens.debugger.replay import Borrowing, Remembered, Tampered, unavailable
 from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError, explained
 from diplolens.graph import nodes
+from diplolens.graph.assembly import form_team, open_model, open_team
 from diplolens.graph.state import State
+from diplolens.graph.team import Team
 from diplolens.graph.wiring import EXAMINER, wire
-from diplolens.runs.database import reading, writing
-from diplolens.runs.run import Run, Trace
-from diplolens.screening.fitted import Fitted
+from diplolens.posts.post import Row
+from diplolens.posts.text import passages
+from diplolens.runs.replay import OverridingExaminer, ReplayBackend, ReplayLog, unavailable
+from diplolens.runs.store.database import reading, writing
+from diplolens.runs.store.run import Run, Trace
+from diplolens.screener.fitted import Fitted
 from diplolens.settings import DEFAULT_MODEL, Model, Settings
+from diplolens.signals.aggregator import ROLES, Role
 from diplolens.signals.maths import logit
-from diplolens.signals.post import Row
-from diplolens.signals.scales import ROLES, Role
-from diplolens.signals.text import passages
 from diplolens.signals.trace import Step
 
 _SPECIALISTS = "specialists"
@@ -86,7 +86,7 @@ class Lab:
     ) -> None:
         run = Run(stored)
         self._shown, self._codebook = run.settings, run.codebook
-        self._scratch, self._log, self._stack = scratch, Borrowing(scratch, stored), stack
+        self._scratch, self._log, self._stack = scratch, ReplayLog(scratch, stored), stack
         self._settings = settings.model_copy(update={"batch_api": False, "progress": False})
         self._budget = Budget(settings.max_cost)
         self._opened: list[tuple[Model, Backend]] = []
@@ -158,8 +158,12 @@ class Lab:
         settings = given.model_copy(update={**update, **own, "effort": effort})
         asking = settings.model_copy(update={"effort": "balanced" if asks else "fast"})
         with open_team(asking, self._codebook, fitted, self._log, self._budget) as team:
-            examiner = Tampered(self._codebook, team.examiner, changes.questions, changes.signals)
-            with form_team(settings, self._codebook, fitted, examiner, team.scales.trust) as formed:
+            examiner = OverridingExaminer(
+                self._codebook, team.examiner, changes.questions, changes.signals
+            )
+            with form_team(
+                settings, self._codebook, fitted, examiner, team.aggregator.trust
+            ) as formed:
                 yield formed
 
     def _models(self, changes: Changes) -> dict[Role, Backend]:
@@ -167,11 +171,11 @@ class Lab:
             model = self._settings.model if changes.model is None else changes.model
             real = self._real(model)
             about = {"name": real.name, "identity": real.identity}
-            return dict.fromkeys(ROLES, Remembered(about, lambda: real, real.price))
+            return dict.fromkeys(ROLES, ReplayBackend(about, lambda: real, real.price))
         shared: dict[str, Backend] = {}
         return {
             role: shared.setdefault(
-                about["identity"], Remembered(about, partial(self._named, role, about["name"]))
+                about["identity"], ReplayBackend(about, partial(self._named, role, about["name"]))
             )
             for role, about in self._shown["models"].items()
         }
@@ -207,7 +211,7 @@ def _forced(changes: Changes) -> set[str]:
 
 def _patch(name: str, team: Team, state: State, trace: Trace, changes: Changes) -> State:
     if name == actor.NAME and changes.actor is not None:
-        chosen = team.scales.codebook.actor_named(changes.actor)
+        chosen = team.aggregator.codebook.actor_named(changes.actor)
         step = Step(actor.NAME, f"{chosen or 'none of the actors'}, as you chose")
         return {"identities": [state["identities"][0]._replace(actor=chosen, step=step)]}
     if name == actor.NAME and trace.result.get("actor_source") == "accounts":

@@ -16,16 +16,16 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.codebook.schema import Codebook
 from diplolens.debugger import views
 from diplolens.debugger.dialogs import Choice, Notice, Question
-from diplolens.debugger.diff import changes
 from diplolens.debugger.filters import NO_ACTOR
 from diplolens.debugger.lab import Changes, Lab, Stage
 from diplolens.debugger.views import text
 from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError
-from diplolens.runs.run import Trace
-from diplolens.signals.codebook import Codebook
+from diplolens.runs.diff import changes
+from diplolens.runs.store.run import Trace
 from diplolens.signals.weights import RULING
 
 Value = TypeVar("Value")

@@ -12,8 +12,8 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from diplolens.debugger.views import text
-from diplolens.runs.catalogue import Entry
-from diplolens.runs.reviews import Marks, Status
+from diplolens.runs.store.catalogue import Entry
+from diplolens.runs.store.reviews import Marks, Status
 
 
 class PostList(ScrollView, can_focus=True):

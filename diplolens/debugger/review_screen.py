@@ -14,8 +14,8 @@ from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 
 from diplolens.debugger import views
-from diplolens.runs.catalogue import Catalogue, Entry
-from diplolens.runs.reviews import Marks
+from diplolens.runs.store.catalogue import Catalogue, Entry
+from diplolens.runs.store.reviews import Marks
 
 _KEYS = "1234567890" + string.ascii_letters
 _ORDERS = {"random": "A random sample", "uncertain": "Least certain first", "listed": "As listed"}

@@ -6,11 +6,11 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from diplolens.debugger.diff import Change
-from diplolens.runs.run import Result, StoredCall, Trace
-from diplolens.signals.codebook import PROPAGANDA, Codebook, Label, folded
+from diplolens.codebook.schema import PROPAGANDA, Codebook, Label, folded
+from diplolens.runs.diff import Change
+from diplolens.runs.store.run import Result, StoredCall, Trace
 from diplolens.signals.trace import Signal, Step
-from diplolens.terminal import harmless
+from diplolens.terminal import escape_controls
 
 _COLOURS = ("#ffd166", "#8ecae6", "#f4a3c0", "#a7e3a1", "#c9b6f2", "#f7b28b")
 _BAR = 6
@@ -20,7 +20,7 @@ _NEAR = 0.1
 
 
 def text(words: object, style: str = "") -> Text:
-    return Text(harmless(str(words)), style)
+    return Text(escape_controls(str(words)), style)
 
 
 def title(label: Label) -> str:

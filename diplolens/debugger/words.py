@@ -1,8 +1,8 @@
 """A verdict in words. Every statement is read off the trace, so none can be made up."""
 
 from diplolens.agents.screener import ENCODER, NGRAMS
-from diplolens.runs.run import Trace
-from diplolens.signals.codebook import PROPAGANDA, Codebook
+from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.runs.store.run import Trace
 from diplolens.signals.trace import Signal
 from diplolens.signals.weights import RULING
 

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
+from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.metrics import Narratives, auc, calibration_error
 from diplolens.evaluation.tasks import HEADLINES, Pair, bootstrap, scorable, scorer
-from diplolens.files.labelled import Labelled, LabelReader
-from diplolens.files.record import Layout
-from diplolens.files.sources import Source, codebook_for, name_of, records
-from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.post import Labels
+from diplolens.posts.post import Labels
+from diplolens.posts.readers.labelled import Labelled, LabelReader
+from diplolens.posts.readers.record import Layout
+from diplolens.posts.readers.sources import Source, codebook_for, name_of, records
 
 ENOUGH_CASES = 20
 Truth = list[tuple[Labelled, Labels]]

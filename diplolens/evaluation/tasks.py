@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from diplolens.codebook.schema import Codebook
 from diplolens.evaluation.metrics import Hierarchy, Narratives
-from diplolens.files.labelled import Labelled
-from diplolens.signals.codebook import Codebook
+from diplolens.posts.post import Labels
+from diplolens.posts.readers.labelled import Labelled
 from diplolens.signals.maths import Floats
-from diplolens.signals.post import Labels
 
 TRUE, FALSE = "true", "false"
 HEADLINES = {"1A": "f1", "1B": "icm", "1C": "icm", "narratives": "f1_avg"}

@@ -1,1 +1,1 @@
-"""The LangGraph: its state and its wiring."""
+"""The LangGraph: its state, nodes and wiring, and forming the team of agents."""

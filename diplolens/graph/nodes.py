@@ -2,9 +2,9 @@
 
 from diplolens.agents.examiner import Request
 from diplolens.agents.specialists import Specialist
-from diplolens.agents.team import Team
 from diplolens.graph.state import State
-from diplolens.signals.scales import Role
+from diplolens.graph.team import Team
+from diplolens.signals.aggregator import Role
 from diplolens.signals.trace import Step
 
 

@@ -7,8 +7,8 @@ from diplolens.agents.actor import Identity
 from diplolens.agents.screener import Case
 from diplolens.agents.specialists import Plan
 from diplolens.backends.dispatch import Answered
-from diplolens.signals.post import Post
-from diplolens.signals.scales import Role
+from diplolens.posts.post import Post
+from diplolens.signals.aggregator import Role
 from diplolens.signals.trace import Outcome
 
 

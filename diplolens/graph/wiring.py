@@ -7,10 +7,10 @@ from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
 from diplolens.agents import actor, adjudicator, evidence, screener
-from diplolens.agents.team import Team
 from diplolens.graph import nodes
 from diplolens.graph.state import State
-from diplolens.signals.post import Post
+from diplolens.graph.team import Team
+from diplolens.posts.post import Post
 from diplolens.signals.trace import Outcome
 
 EXAMINER = "examiner"

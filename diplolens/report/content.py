@@ -7,12 +7,12 @@ from typing import Any
 
 import orjson
 
+from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
+from diplolens.posts.post import handle
 from diplolens.report.dates import days
-from diplolens.runs.catalogue import Catalogue, Entry
-from diplolens.runs.run import Run
-from diplolens.signals.codebook import PROPAGANDA, Codebook
-from diplolens.signals.post import handle
+from diplolens.runs.store.catalogue import Catalogue, Entry
+from diplolens.runs.store.run import Run
 
 _LISTED_BYTES = 7_000_000
 """Of posts, before compression. The chart library takes 5 MB of the page's 15."""

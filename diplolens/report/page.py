@@ -10,9 +10,9 @@ import jinja2
 import orjson
 
 from diplolens.errors import explained
-from diplolens.files.output import Output
+from diplolens.posts.writers.output import Output
 from diplolens.report.content import content
-from diplolens.runs.run import Run
+from diplolens.runs.store.run import Run
 
 _SCRIPTS = ("statistics.js", "page.js", "charts.js", "posts.js", "main.js")
 

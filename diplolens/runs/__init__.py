@@ -1,1 +1,1 @@
-"""The run file."""
+"""Labelling posts into a run, and working with a stored one."""

@@ -1,1 +1,1 @@
-"""The codebook, the records that agents exchange, and the weighing of signals."""
+"""Signals and traces, and how signals add up to labels."""

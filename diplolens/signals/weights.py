@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from diplolens.atomic import replacing
 from diplolens.errors import DiplolensError, describe
@@ -25,8 +25,18 @@ def bounded(log_odds: float) -> float:
     return min(max(log_odds, -CERTAIN), CERTAIN)
 
 
+DefinitionHashes = Annotated[dict[str, str], Field(alias="meanings")]
+"""A trained model's outputs in order, each with the hash of its definition at that time."""
+
+
 class _Numbers(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
 
 
 class Stored(_Numbers):
@@ -125,8 +135,8 @@ class Rule(_Numbers):
         return 1 - above if log_odds >= threshold else above
 
 
-class LabelTrust(_Numbers):
-    basis: str
+class LabelCalibration(_Numbers):
+    prompt_hash: str = Field(validation_alias="basis", serialization_alias="basis")
     """A digest of the prompt and the questions that were measured."""
     method: Literal["fitted", "probes", "assumed"]
     beside_screener: Rule
@@ -134,9 +144,9 @@ class LabelTrust(_Numbers):
     ruling: Rule = Rule()
 
 
-class Trust(Stored):
+class ModelCalibration(Stored):
     """How far one model can be trusted on each label."""
 
     model: str
-    labels: dict[str, LabelTrust]
+    labels: dict[str, LabelCalibration]
     thresholds_alone: Thresholds = Thresholds()

@@ -1,0 +1,1 @@
+"""Local GGUF models, in llama.cpp."""

@@ -1,0 +1,58 @@
+"""The checklist prompt, in a local model's own chat template.
+
+The user's turn is closed once, and each question is a line that starts the assistant's turn. That
+pays for the template's closing once a post, where a question in the user's turn pays it each time.
+"""
+
+from typing import Any, NamedTuple
+
+from jinja2 import TemplateError
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from diplolens.backends.base import Brief, escape_control_tokens
+from diplolens.backends.llamacpp.context import Context
+from diplolens.errors import DiplolensError
+
+_SLOT = "\ue000post\ue000"
+
+
+class Frame(NamedTuple):
+    """What stands before a post, and between it and a question."""
+
+    opening: str
+    closing: str
+
+
+def line(question: str) -> str:
+    return f"{escape_control_tokens(question)}:"
+
+
+def frame(brief: Brief, context: Context) -> Frame:
+    turns: list[Any] = []
+    for query, answers in brief.demonstrations:
+        marked = zip(query.questions, answers, strict=True)
+        checklist = "\n".join(f"{line(q)} {'yes' if answer else 'no'}" for q, answer in marked)
+        turns += [
+            {"role": "user", "content": query.post},
+            {"role": "assistant", "content": checklist},
+        ]
+    turns.append({"role": "user", "content": _SLOT})
+    # Some templates refuse a system turn, and all take the instructions in the user's first.
+    turns[0]["content"] = f"{brief.instructions}\n\n{turns[0]['content']}"
+    opening, _, closing = rendered(turns, context).partition(_SLOT)
+    return Frame(opening, closing)
+
+
+def rendered(messages: list[Any], context: Context) -> str:
+    """Up to the assistant's next word, with thinking turned off."""
+    if (template := context.chat_template) is None:
+        raise DiplolensError("This GGUF has no chat template. Use the model's instruct version.")
+    bos, eos = context.bos_and_eos
+    try:
+        formatter = Jinja2ChatFormatter(template, eos, bos)
+        prompt: str = formatter(messages=messages, enable_thinking=False).prompt
+    except (TemplateError, ValueError) as error:
+        raise DiplolensError(f"The model's chat template could not be filled in: {error}") from None
+    if prompt.rstrip().endswith("<think>"):
+        prompt += "\n</think>\n\n"
+    return bos + prompt if context.needs_bos and not prompt.startswith(bos) else prompt

@@ -1,0 +1,1 @@
+"""Calibrating an LLM: how much weight each of its answers gets."""

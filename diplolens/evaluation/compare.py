@@ -1,0 +1,124 @@
+"""`compare`: several systems on one gold file."""
+
+import hashlib
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from diplolens.codebook.schema import Codebook, folded
+from diplolens.errors import DiplolensError, explained
+from diplolens.evaluation.report import pair_up, read_gold
+from diplolens.evaluation.tasks import HEADLINES, Figure, Pair, headline, scorable
+from diplolens.posts.readers.sources import Source, codebook_for
+from diplolens.runs.labelling import label
+from diplolens.runs.store.database import is_run
+from diplolens.runs.store.run import Run
+from diplolens.settings import Settings
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, figure: Figure) -> "Interval":
+        return cls(figure.value, *figure.interval)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One system's row."""
+
+    name: str
+    posts: int
+    unlabelled: int
+    """Gold posts that failed or are missing, which count as wrong."""
+    scores: dict[str, Interval]
+    """The headline metric of each task that the system attempts."""
+    gains: dict[str, Interval]
+    """Over the first system, on the same resamples of the posts."""
+    seconds: float | None
+    cost: float | None
+
+
+def compare(
+    gold: str | Path,
+    systems: Mapping[str, Settings | str | Path],
+    *,
+    work: str | Path = "compared",
+    codebook: str | Path | None = None,
+) -> list[Standing]:
+    """A system is settings to label the gold's posts with, or a run or a file of their labels.
+
+    The runs that it makes are kept in `work`, so calling it again resumes.
+    """
+    with explained():
+        given = [entry for entry in systems.values() if not isinstance(entry, Settings)]
+        books = [entry.codebook for entry in systems.values() if isinstance(entry, Settings)]
+        book = codebook_for([*given, gold], codebook or next(filter(None, books), None))
+        truth = read_gold(gold, book)
+        if missing := [entry for entry in given if not Path(entry).is_file()]:
+            raise DiplolensError(f"There is no file {missing[0]}.")
+        standings, first = list[Standing](), dict[str, Figure]()
+        for name, entry in systems.items():
+            source = _labelled(name, entry, Path(gold), Path(work))
+            pairs, _ = pair_up(source, truth, book)
+            figures = _figures(pairs, book)
+            gains = {t: figures[t] - first[t] for t in figures if t in first}
+            first = first if standings else figures
+            standings.append(
+                Standing(
+                    name,
+                    len(pairs),
+                    sum(not (pair.predicted and pair.predicted.labels) for pair in pairs),
+                    {task: Interval.of(figure) for task, figure in figures.items()},
+                    {task: Interval.of(figure) for task, figure in gains.items()},
+                    *_effort(source),
+                )
+            )
+    return standings
+
+
+def _labelled(name: str, entry: Settings | str | Path, gold: Path, work: Path) -> Path:
+    if not isinstance(entry, Settings):
+        return Path(entry)
+    # One run for each gold file, or its time and cost would be those of other posts too.
+    with gold.open("rb") as file:
+        key = hashlib.sha256(name.encode() + hashlib.file_digest(file, "sha256").digest())
+    work.mkdir(parents=True, exist_ok=True)
+    run = work / f"{folded(name.partition('@')[0])[:40]}-{key.hexdigest()[:8]}.run"
+    _log.info("Labelling with %s.", name)
+    label(gold, run=run, settings=entry)
+    return run
+
+
+def _figures(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, Figure]:
+    known = {label for pair in pairs if pair.predicted for label in pair.predicted.probabilities}
+    known |= {x for p in pairs for x in (*(p.said.techniques or ()), *(p.said.narratives or ()))}
+    techniques = any(technique.id in known for technique in codebook.techniques)
+    attempts = {
+        "1A": any(pair.said.propaganda is not None for pair in pairs),
+        "1B": bool(codebook.groups) and (techniques or any(pair.said.groups for pair in pairs)),
+        "1C": techniques,
+        "narratives": any(narrative.id in known for narrative in codebook.narratives),
+    }
+    figures = {
+        task: headline(task, own, codebook)
+        for task in HEADLINES
+        if attempts[task] and (own := scorable(task, pairs))
+    }
+    return {task: figure for task, figure in figures.items() if not np.isnan(figure.value)}
+
+
+def _effort(source: Source) -> tuple[float | None, float | None]:
+    if not (isinstance(source, Path) and is_run(source)):
+        return None, None
+    with Run.open(source) as run:
+        return run.seconds, run.usage().cost

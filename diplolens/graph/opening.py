@@ -1,0 +1,60 @@
+"""Our own system: the graph of agents."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.codebook.schema import Codebook
+from diplolens.errors import DiplolensError
+from diplolens.graph.assembly import open_team
+from diplolens.graph.system import Pace, System, about
+from diplolens.graph.team import Team
+from diplolens.screener.fitted import Fitted
+from diplolens.settings import Settings
+
+
+@contextmanager
+def open_agents(
+    settings: Settings, codebook: Codebook, log: CallLog, budget: Budget
+) -> Iterator[System]:
+    from diplolens.graph.wiring import judge, wire
+
+    fitted = Fitted(settings.fitted)
+    if settings.fitted and not settings.codebook and not fitted.screened(codebook):
+        raise DiplolensError(
+            f"{settings.fitted} was fitted to another codebook. Give it with --codebook."
+        )
+    with open_team(settings, codebook, fitted, log, budget) as team:
+        trust = team.aggregator.trust
+        both = {"effort": settings.effort, "fitted": fitted.digest, "screener": settings.screener}
+        key = {
+            **both,
+            "accounts": sorted(team.identifier.accounts.items()),
+            "trust": {role: entry.model_dump_json() for role, entry in trust.items()},
+        }
+        models = {
+            role: {
+                **about(model.backend),
+                "calibration": " and ".join(
+                    sorted({entry.method for entry in trust[role].labels.values()})
+                ),
+            }
+            for role, model in team.examiner.models.items()
+        }
+        yield System(
+            codebook,
+            partial(judge, wire(team).compile(), to_langsmith=settings.langsmith),
+            _pace(team, settings),
+            key,
+            {**both, "system": "agents", "calibration": settings.calibration, "models": models},
+        )
+
+
+def _pace(team: Team, settings: Settings) -> Pace:
+    backends = [model.backend for model in team.examiner.models.values()]
+    if not backends:
+        return Pace(256, 2)
+    width = max(backend.batch_size * backend.concurrency for backend in backends)
+    posts = min(width * (16 if settings.effort == "balanced" else 4), max(width, 512))
+    return Pace(posts, 3 if all(backend.concurrency > 1 for backend in backends) else 1)

@@ -1,0 +1,1 @@
+"""The post and its text, and the files that posts are read from and written to."""

@@ -1,0 +1,158 @@
+"""Reading labels: ours, in any output format, and the shared task's gold files."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from diplolens.codebook.schema import Codebook, folded
+from diplolens.errors import DiplolensError
+from diplolens.posts.post import Labels
+from diplolens.posts.readers.columns import recognise
+from diplolens.posts.readers.record import Layout, Record, as_flag, as_text
+from diplolens.posts.readers.sources import Source, name_of, records
+
+_FIELDS = {
+    "propaganda": ("propaganda", "label_task1"),
+    "groups": ("groups", "label_task2"),
+    "techniques": ("techniques", "label_task3"),
+    "narratives": ("narratives",),
+    "leaning": ("leaning",),
+}
+
+
+class Labelled(NamedTuple):
+    id: str
+    language: str | None
+    actor: str | None
+    labels: Labels | None
+    """None for a row that failed or was skipped."""
+    probabilities: Mapping[str, float]
+
+
+class LabelReader:
+    def __init__(self, codebook: Codebook) -> None:
+        self._codebook = codebook
+        self._chance_columns = {f"p_{label}": label for label in codebook.definition_hashes}
+        self._retired = tuple(map(folded, codebook.retired))
+        narratives = {folded(narrative.id): narrative.id for narrative in codebook.narratives}
+        self._ids = {
+            "groups": {folded(n): g.id for g in codebook.groups for n in (g.id, *g.official)},
+            "techniques": {
+                folded(n): t.id for t in codebook.techniques for n in (t.id, t.name, *t.official)
+            },
+            "narratives": narratives,
+            "leaning": narratives,
+        }
+        entries = codebook.groups, codebook.techniques, codebook.narratives, codebook.narratives
+        self._exact = {f: {e.id for e in own} for f, own in zip(self._ids, entries, strict=True)}
+
+    def read(self, source: Source, *, gold: bool = False) -> Iterator[Labelled]:
+        """Of a reviewed run, the gold is what was reviewed, and the labels are the model's."""
+        for number, record in enumerate(records(source, Layout()), 1):
+            if record.cells.get("model_techniques") is not None and "review" in record.cells:
+                if gold and record.cells["review"] not in ("accepted", "corrected"):
+                    continue
+                record = record if gold else _as_the_model_said(record)
+            columns = recognise(tuple(record.cells), Layout(text_column=""))
+            id_, language, actor = (
+                as_text(record.cells.get(columns.get(field, ""))) or None
+                for field in ("id", "language", "actor")
+            )
+            labels = self.labels(source, record)
+            chances = record.cells.get("probabilities") or {
+                label: cell
+                for name, cell in record.cells.items()
+                if (label := self._chance_columns.get(name))
+            }
+            known = {label: float(p) for label, p in chances.items() if p not in (None, "")}
+            yield Labelled(
+                id_ or str(number), language, self._codebook.actor_named(actor or ""), labels, known
+            )
+
+    def labels(self, source: Source, record: Record) -> Labels | None:
+        try:
+            if record.error:
+                raise ValueError(record.error)
+            if record.cells.get("status") in ("failed", "skipped"):
+                return None
+            cells = {name.strip().casefold(): cell for name, cell in record.cells.items()}
+            return self._labels(
+                self._pyevall(cells["value"]) if {"value", "test_case"} <= cells.keys() else cells
+            )
+        except ValueError as error:
+            raise DiplolensError(f"{name_of(source)}, {record.where}: {error}.") from None
+
+    def _pyevall(self, value: Any) -> dict[str, Any]:
+        """PyEvALL's files have one field, whose content tells the level."""
+        names = value if isinstance(value, list) else [value]
+        if len(names) == 1 and as_flag(names[0]) is not None:
+            return {"propaganda": names[0]} | (
+                {"techniques": []} if isinstance(value, list) else {}
+            )
+        return {
+            "techniques"
+            if any(" - " in str(name) for name in names) or self._in_both(names)
+            else "groups": names
+        }
+
+    def _in_both(self, names: list[Any]) -> bool:
+        return all(folded(str(name)) in self._ids["techniques"] for name in names)
+
+    def _labels(self, cells: Mapping[str, Any]) -> Labels:
+        given = {
+            f: next((cells[n] for n in names if n in cells), None) for f, names in _FIELDS.items()
+        }
+        if self._codebook.techniques and all(cell is None for cell in given.values()):
+            given["techniques"] = cells.get("labels")  # As SemEval's files have it.
+        groups, techniques, narratives, leaning = (self._set(f, given[f]) for f in self._ids)
+        propaganda = as_flag(given["propaganda"])
+        if propaganda is None and given["propaganda"] not in (None, ""):
+            raise ValueError(f"propaganda is {given['propaganda']!r}, not true or false")
+        if given["propaganda"] == "" and not techniques and not groups:
+            groups = techniques = None
+        if propaganda is False and (techniques or groups):
+            raise ValueError("it has a technique, but propaganda is false")
+        if propaganda and not techniques and not groups:
+            # Either its only labels are retired, or the cells were left empty for "not known".
+            retired = techniques is not None and bool(_names(given["techniques"]))
+            propaganda, techniques, groups = (
+                (False, techniques, None) if retired else (True, None, None)
+            )
+        if techniques or (techniques is not None and not groups):
+            groups = frozenset(self._codebook.groups_of(list(techniques)))
+            propaganda = bool(techniques)
+        elif groups is not None:
+            propaganda, techniques = bool(groups), None if groups else groups
+        all_levels = as_flag(cells.get("all_levels")) is not False
+        return Labels(
+            propaganda, techniques, narratives, leaning or frozenset(), all_levels, groups
+        )
+
+    def _set(self, field: str, cell: Any) -> frozenset[str] | None:
+        if cell is None:
+            return None
+        found = set()
+        for name in _names(cell):
+            if name in self._exact[field]:
+                found.add(name)
+            elif (key := folded(name)) in self._ids[field]:
+                found.add(self._ids[field][key])
+            elif key != "false" and not key.startswith(self._retired):
+                raise ValueError(f"{name!r} is none of the codebook's {field}")
+        return frozenset(found)
+
+
+def _as_the_model_said(record: Record) -> Record:
+    cells = {field: record.cells.get(f"model_{field}") for field in _FIELDS}
+    if record.cells.get("propaganda") not in (None, ""):
+        same = cells["techniques"] == record.cells.get("techniques")
+        cells["propaganda"] = record.cells["propaganda"] if same else bool(cells["techniques"])
+    return record._replace(cells={**record.cells, **cells})
+
+
+def _names(cell: Any) -> list[str]:
+    if isinstance(cell, list):
+        return [item if isinstance(item, str) else json.dumps(item) for item in cell]
+    names = (name.strip(" []'\"") for name in re.split("[|;,]", str(cell)))
+    return [name for name in names if name]

@@ -1,0 +1,49 @@
+"""A text file as numbered lines of bounded length."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+import chardet
+
+from diplolens.errors import DiplolensError
+from diplolens.posts.readers.record import MOST_LINE_CHARACTERS, TOO_LONG
+
+_SAMPLE_BYTES = 4_000_000
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    error: str | None
+
+
+def decoded(stream: IO[bytes], encoding: str | None) -> io.TextIOWrapper:
+    if encoding is None:
+        sample = stream.read(_SAMPLE_BYTES)
+        guess = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS)
+        encoding = (guess["encoding"] or "ascii").replace("ascii", "utf-8")
+        stream.seek(0)
+    try:
+        return io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
+    except LookupError:
+        raise DiplolensError(f"There is no encoding called {encoding}.") from None
+
+
+def lines(text: io.TextIOWrapper) -> Iterator[Line]:
+    number = 0
+    while line := text.readline(MOST_LINE_CHARACTERS + 1):
+        number += 1
+        if len(line) > MOST_LINE_CHARACTERS:
+            while line and line[-1] not in "\r\n":
+                line = text.readline(MOST_LINE_CHARACTERS)
+            yield Line(number, "\n", TOO_LONG)
+        elif not line.isascii() and _UNDECODED.search(line):
+            yield Line(
+                number, line, f"it is not valid {text.encoding}: name the encoding with --encoding"
+            )
+        else:
+            yield Line(number, line.removeprefix("\ufeff"), None)

@@ -1,0 +1,126 @@
+"""Opening whatever the user brings, as a stream of records."""
+
+import gzip
+import logging
+import shutil
+import sys
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO, Any, cast
+
+from diplolens.codebook.schema import Codebook
+from diplolens.errors import DiplolensError
+from diplolens.posts.readers import json_files, platforms, tables
+from diplolens.posts.readers.lines import decoded, lines
+from diplolens.posts.readers.record import TOO_DEEP, Layout, Record, jsonable
+from diplolens.runs.store.database import is_run
+from diplolens.runs.store.run import Run
+
+Source = str | Path | Iterable[Mapping[str, Any]]
+"""A file, "-" for standard input, or records that are already in memory."""
+
+_log = logging.getLogger(__name__)
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def listed(files: str | Path | Sequence[str | Path]) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+
+
+def codebook_for(sources: Iterable[Source], given: str | Path | None) -> Codebook:
+    """The one that was given, or else that of a run among the sources, or else the built-in."""
+    for source in () if given else sources:
+        if isinstance(source, str | Path) and is_run(Path(source)):
+            with Run.open(source) as run:
+                return run.codebook
+    return Codebook.load(given)
+
+
+def name_of(source: Source) -> str:
+    if not isinstance(source, str | Path):
+        return "the input"
+    return "standard input" if str(source) == "-" else str(source)
+
+
+def records(source: Source, layout: Layout) -> Iterator[Record]:
+    if isinstance(source, str | Path) and is_run(Path(source)):
+        yield from _from_run(Path(source))
+        return
+    if isinstance(source, str | Path):
+        found = _from_file(Path(source), layout)
+    else:
+        found = (Record(f"row {number}", cells) for number, cells in enumerate(source, 1))
+    try:
+        for where, cells, error in found:
+            try:
+                yield Record(where, jsonable(platforms.tidy(cells)), error)
+            except RecursionError:
+                yield Record(where, {}, TOO_DEEP)
+    except UnicodeError as error:
+        cause = f"{getattr(error, 'reason', error)}. Name its encoding with --encoding"
+        raise DiplolensError(f"Could not decode {name_of(source)}: {cause}.") from None
+    except (DiplolensError, OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+        raise DiplolensError(f"Could not read {name_of(source)}: {cause}.") from None
+
+
+def _from_run(path: Path) -> Iterator[Record]:
+    with Run.open(path) as run:
+        for number, cells in enumerate(run.labelled_rows(), 1):
+            yield Record(f"row {number}", cells)
+
+
+def _from_file(path: Path, layout: Layout) -> Iterator[Record]:
+    with ExitStack() as stack:
+        stream: IO[bytes] = (
+            sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
+        )
+        if str(path) == "-" or not stream.seekable():
+            piped, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(piped, stream)
+        if _magic(stream).startswith(_GZIP):
+            stream = cast("IO[bytes]", stack.enter_context(gzip.open(stream)))
+        if _magic(stream) == _PARQUET:
+            yield from _parquet(stream)
+        elif _magic(stream) in _WORKBOOKS:
+            yield from tables.spreadsheet(stream, layout)
+        else:
+            yield from _text(stream, Path(path.name.lower().removesuffix(".gz")).suffix, layout)
+
+
+def _magic(stream: IO[bytes]) -> bytes:
+    stream.seek(0)
+    start = stream.read(4)
+    stream.seek(0)
+    return start
+
+
+def _text(stream: IO[bytes], suffix: str, layout: Layout) -> Iterator[Record]:
+    with decoded(stream, layout.encoding) as text:
+        if not text.encoding.lower().startswith("utf"):
+            _log.info("Reading as %s. If accents look wrong, use --encoding.", text.encoding)
+        top = [line.strip() for line in text.read(100_000).lstrip("\ufeff").strip().split("\n", 2)]
+        text.seek(0)
+        is_json = "".join("".join(top).split()).startswith(('{"', "[{", '["', "[]", "{}"))
+        if suffix in (".csv", ".tsv") or not (is_json or "json" in suffix):
+            yield from tables.delimited(lines(text), layout)
+        elif top[0] not in ("[", "{") and (
+            suffix in (".jsonl", ".ndjson") or (len(top) > 1 and top[0][-1] + top[1][:1] == "}{")
+        ):
+            yield from json_files.json_lines(lines(text))
+        else:
+            yield from json_files.json_document(text)
+
+
+def _parquet(stream: IO[bytes]) -> Iterator[Record]:
+    import pyarrow.parquet
+
+    try:
+        batches = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20).iter_batches(1000)
+        for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+            yield from (Record(f"row {number}", cells) for cells in platforms.flatten(row))
+    except pyarrow.ArrowException as error:
+        raise DiplolensError(f"it is not a whole Parquet file: {error}") from None

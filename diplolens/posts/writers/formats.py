@@ -1,0 +1,162 @@
+"""Writing a run's results in each format."""
+
+import csv
+import io
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import islice
+from typing import IO, Any
+
+import orjson
+
+from diplolens.errors import DiplolensError
+from diplolens.posts.formulas import guarded
+from diplolens.posts.writers import official
+from diplolens.runs.store import reviews
+from diplolens.runs.store.run import Result, Run
+
+_log = logging.getLogger(__name__)
+_LISTS = ("groups", "techniques", "narratives", "leaning", *reviews.FIELDS[1:])
+_XLSX_ROWS, _XLSX_CELL = 1_048_575, 32_767
+
+
+def _jsonl(run: Run, file: IO[bytes]) -> None:
+    for result in run.results():
+        file.write(orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+
+
+def _json_list(items: Iterable[Any], file: IO[bytes]) -> None:
+    file.write(b"[")
+    for index, item in enumerate(items):
+        file.write((b",\n" if index else b"\n") + orjson.dumps(item))
+    file.write(b"\n]\n")
+
+
+def _official(entry: Callable[..., Any], run: Run, file: IO[bytes]) -> None:
+    """These formats cannot say that a post failed, so such a post is absent and not negative."""
+    statuses = Counter[bool]()
+
+    def entries() -> Iterator[Any]:
+        for result in run.results():
+            statuses[ok := result["status"] == "ok"] += 1
+            if ok:
+                yield entry(result, run.codebook)
+
+    _json_list(entries(), file)
+    if absent := statuses[False]:
+        _log.warning("Rows left out of the official file, as they have no labels: %d.", absent)
+
+
+def _flat(run: Run) -> Iterator[list[Any]]:
+    """A header and rows of plain cells, with a column for each probability."""
+    ours, others = [field for field in run.fields if field != "probabilities"], run.other_columns
+    labels, lists = (
+        list(run.codebook.definition_hashes),
+        [field for field in _LISTS if field in ours],
+    )
+    yield [*ours, *(f"p_{label}" for label in labels), *others]
+    for result in run.results():
+        result |= {field: "|".join(result[field]) for field in lists if field in result}
+        chances = result.get("probabilities", {})
+        cells = [*map(result.get, ours), *map(chances.get, labels), *map(result.get, others)]
+        yield [_json(cell) if isinstance(cell, list | dict) else cell for cell in cells]
+
+
+def _json(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+def _delimited(delimiter: str, run: Run, file: IO[bytes]) -> None:
+    # Excel reads accents rightly only after a byte-order mark.
+    text = io.TextIOWrapper(file, "utf-8-sig", newline="")
+    writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
+    for row in _flat(run):
+        writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
+    text.detach()
+
+
+def _xlsx(run: Run, file: IO[bytes]) -> None:
+    import xlsxwriter
+
+    book = xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True})
+    sheet = book.add_worksheet("labels")
+    sheet.freeze_panes(1, 1)
+    refusal = None
+    for number, row in enumerate(_flat(run)):
+        if number > _XLSX_ROWS or any(len(c) > _XLSX_CELL for c in row if isinstance(c, str)):
+            refusal = (
+                f"Row {number} does not fit a sheet, which holds {_XLSX_ROWS:,} rows and "
+                f"{_XLSX_CELL:,} characters a cell. The labels are kept: export another format."
+            )
+            break
+        for column, cell in enumerate(row):
+            # A spreadsheet keeps only 15 digits of a number.
+            if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
+                sheet.write_string(number, column, str(cell))
+            elif cell is not None:
+                sheet.write(number, column, cell)
+    try:
+        book.close()
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+    if refusal:
+        raise DiplolensError(refusal)
+
+
+def _parquet(run: Run, file: IO[bytes]) -> None:
+    import pyarrow.parquet
+
+    schema = arrow_schema(run)
+    as_json = [name for name in run.other_columns if schema.field(name).type == pyarrow.string()]
+    results = run.results()
+    with pyarrow.parquet.ParquetWriter(file, schema) as writer:
+        while chunk := list(islice(results, 5000)):
+            rows = [_with_strings(result, as_json) for result in chunk]
+            writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+
+
+def _with_strings(result: Result, names: list[str]) -> Result:
+    return result | {
+        n: _json(result[n]) for n in names if not isinstance(result.get(n), str | None)
+    }
+
+
+def arrow_schema(run: Run, *, others: bool = True) -> Any:
+    """A column of the user's keeps its type if it has just one, and is text otherwise."""
+    import pyarrow as pa
+
+    text, whole = pa.string(), pa.int64()
+    ours = {
+        **dict.fromkeys(("repost", "language_measured", "propaganda"), pa.bool_()),
+        **dict.fromkeys(_LISTS, pa.list_(text)),
+        "probabilities": pa.struct(
+            [(label, pa.float64()) for label in run.codebook.definition_hashes]
+        ),
+        "evidence": pa.list_(
+            pa.struct({"label": text, "quote": text, "start": whole, "end": whole})
+        ),
+        "asked": whole,
+    }
+    seen: dict[str, set[type]] = {name: set() for name in run.other_columns if others}
+    for result in run.results() if seen else ():
+        for name, types in seen.items():
+            if result.get(name) is not None:
+                types.add(type(result[name]))
+    plain = {(bool,): pa.bool_(), (int,): whole, (float,): pa.float64(), (float, int): pa.float64()}
+    theirs = [
+        (name, plain.get(tuple(sorted(types, key=str)), text)) for name, types in seen.items()
+    ]
+    return pa.schema([*((field, ours.get(field, text)) for field in run.fields), *theirs])
+
+
+WRITERS: dict[str, Callable[[Run, IO[bytes]], None]] = {
+    "jsonl": _jsonl,
+    "json": lambda run, file: _json_list(run.results(), file),
+    "csv": partial(_delimited, ","),
+    "tsv": partial(_delimited, "\t"),
+    "xlsx": _xlsx,
+    "parquet": _parquet,
+    **{name: partial(_official, entry) for name, entry in official.ENTRIES.items()},
+}

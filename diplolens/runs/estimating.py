@@ -1,0 +1,124 @@
+"""`--dry-run`: what a run would take, worked out without calling any model."""
+
+import random
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from diplolens.agents.examiner import Examiner
+from diplolens.backends.base import Backend, Brief, Query, Reply
+from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.backends.opening import open_backend
+from diplolens.baselines.manifest import Baseline
+from diplolens.calibration import probing
+from diplolens.calibration.loading import fitted_calibration, unmeasured
+from diplolens.codebook.schema import Codebook
+from diplolens.errors import DiplolensError, explained
+from diplolens.graph.assembly import form_team, open_models
+from diplolens.graph.wiring import judge, wire
+from diplolens.posts.post import Post
+from diplolens.posts.readers.record import Layout
+from diplolens.posts.readers.rows import read_rows
+from diplolens.posts.readers.sources import listed
+from diplolens.runs.store.database import writing
+from diplolens.runs.store.recorder import Recorder
+from diplolens.screener.fitted import Fitted
+from diplolens.settings import Model, Settings
+
+_SAMPLE = 300
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """For the whole input, as if nothing had been labelled yet."""
+
+    posts: int
+    requests: int
+    input_tokens: int
+    output_tokens: int
+    cost: float | None
+    seconds: float
+
+
+class _Counter(Backend):
+    """Takes a model's place, and notes what it would have been asked."""
+
+    def __init__(self, real: Backend, calls: list[tuple[Backend, Reply]]) -> None:
+        self._real, self._calls, self.name = real, calls, real.name
+
+    @property
+    def identity(self) -> str:
+        return self._real.identity
+
+    def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
+        self._calls += [(self._real, self._real.estimate(brief, query)) for query in queries]
+        return [Reply(log_odds=(0.0,) * len(query.questions)) for query in queries]
+
+
+def estimate(
+    source: str | Path | Sequence[str | Path],
+    *,
+    settings: Settings | None = None,
+    layout: Layout | None = None,
+) -> Estimate:
+    """Run the agents on a sample. A model with no fitted weights is taken to be a strong one."""
+    settings = settings or Settings()
+    if settings.system != "agents" or Baseline.of(settings):
+        raise DiplolensError("--dry-run estimates only the agents. --max-cost limits any system.")
+    calls: list[tuple[Backend, Reply]] = []
+    with explained(), writing(None) as database, ExitStack() as stack:
+
+        def counter(model: Model, settings: Settings, log: CallLog) -> Backend:
+            real = open_backend(model, settings, log, offline=True)
+            return _Counter(real if real is model else stack.enter_context(closing(real)), calls)
+
+        recorder = Recorder(database)
+        recorder.take_input(read_rows(listed(source), layout or Layout()))
+        sample, total = _sample(
+            post for batch in recorder.pending(0, 1000) for post in batch.values()
+        )
+        codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
+        models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
+        examiner = Examiner(codebook, models)
+        trust = {}
+        for role, model in models.items():
+            known = fitted_calibration(model.backend.identity, codebook, fitted, settings)
+            if missing := unmeasured(known, codebook):
+                probing.measure(codebook, examiner, role, missing)  # So that probes are counted.
+            trust[role] = known.model_copy(
+                update={"labels": probing.assumed(codebook) | known.labels}
+            )
+        team = stack.enter_context(form_team(settings, codebook, fitted, examiner, trust))
+        probes, started = len(calls), time.perf_counter()
+        judge(wire(team).compile(), sample)
+        scale = total / max(len(sample), 1)
+        screening = Estimate(total, 0, 0, 0, 0.0, (time.perf_counter() - started) * scale)
+        return _add(_add(screening, calls[:probes], 1), calls[probes:], scale)
+
+
+def _sample(posts: Iterable[Post]) -> tuple[list[Post], int]:
+    rng, sample, count = random.Random(0), list[Post](), 0
+    for count, post in enumerate(posts, 1):
+        if len(sample) < _SAMPLE:
+            sample.append(post)
+        elif (slot := rng.randrange(count)) < _SAMPLE:
+            sample[slot] = post
+    return sample, count
+
+
+def _add(total: Estimate, calls: Sequence[tuple[Backend, Reply]], times: float) -> Estimate:
+    costs = [backend.price.of(reply) for backend, reply in calls if backend.price]
+    return replace(
+        total,
+        requests=total.requests + round(times * len(calls)),
+        input_tokens=total.input_tokens
+        + round(times * sum(reply.input_tokens for _, reply in calls)),
+        output_tokens=total.output_tokens
+        + round(times * sum(reply.output_tokens for _, reply in calls)),
+        cost=None
+        if total.cost is None or len(costs) < len(calls)
+        else total.cost + times * sum(costs),
+        seconds=total.seconds + times * sum(backend.seconds(reply) for backend, reply in calls),
+    )

@@ -1,0 +1,48 @@
+"""Labelling data frames: pandas, Polars or Arrow."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import narwhals.stable.v2 as narwhals
+import pyarrow
+
+from diplolens.posts.readers.record import Layout
+from diplolens.posts.writers.formats import arrow_schema
+from diplolens.runs.labelling import labelled
+from diplolens.settings import Settings
+
+Frame = TypeVar("Frame", bound=narwhals.typing.IntoDataFrame)
+
+
+def label_frame(
+    frame: Frame,
+    *,
+    run: str | Path | None = None,
+    settings: Settings | None = None,
+    layout: Layout | None = None,
+) -> Frame:
+    """Give a frame of the same kind: our columns, then the others with their types and index.
+
+    With `run`, the work is kept in that file and can be resumed.
+    """
+    given = narwhals.from_native(frame, eager_only=True)
+    nulls = given.select(narwhals.all().is_null()).iter_rows()
+    records = (
+        {
+            name: None if null else cell
+            for (name, cell), null in zip(row.items(), blank, strict=True)
+        }
+        for row, blank in zip(given.iter_rows(named=True), nulls, strict=True)
+    )
+    path = Path(run) if run else None
+    with labelled([records], path, settings or Settings(), layout or Layout()) as (stored, _):
+        schema = arrow_schema(stored, others=False)
+        table = pyarrow.Table.from_pylist(list(stored.results()), schema)
+        renamed = {
+            old: new
+            for old, new in stored.rename(given.columns).items()
+            if new in stored.other_columns
+        }
+    ours = narwhals.from_arrow(table, backend=given.implementation)
+    joined = given.rename(renamed).with_columns(*ours.iter_columns())
+    return joined.select(*ours.columns, *renamed.values()).to_native()

@@ -1,0 +1,176 @@
+"""Labelling: the calls behind `label`, `explain` and `export`."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from diplolens.backends.dispatch import Budget
+from diplolens.baselines.manifest import Baseline
+from diplolens.errors import DiplolensError, explained, needing
+from diplolens.graph.system import System
+from diplolens.posts.post import Post, Row
+from diplolens.posts.readers.record import Layout
+from diplolens.posts.readers.rows import LEFT_OUT, read_rows, row_of
+from diplolens.posts.readers.sources import Source, listed
+from diplolens.posts.writers.output import Output, same_file
+from diplolens.runs.store.database import writing
+from diplolens.runs.store.recorder import Recorder
+from diplolens.runs.store.run import Run, Trace
+from diplolens.runs.store.summary import Summary
+from diplolens.runs.systems import open_system
+from diplolens.settings import Settings
+from diplolens.signals.trace import Outcome
+from diplolens.terminal import progress
+
+File = str | Path
+_MOST_BATCHES = 1024
+"""A thread is started only for a batch that is under way, which on one machine is three."""
+
+
+def label(
+    source: File | Sequence[File],
+    output: File | None = None,
+    *,
+    run: File | None = None,
+    settings: Settings | None = None,
+    layout: Layout | None = None,
+    format: str | None = None,
+    overwrite: bool = False,
+) -> Summary:
+    """Label the posts in one file or several. Calling it again resumes.
+
+    Results go to `output` if there is one, and can always be read from `Summary.run`.
+    """
+    paths = listed(source)
+    target = Output(Path(output), format, overwrite) if output else None
+    run = Path(run) if run else default_run(paths, target)
+    if any(same_file(run, path) for path in paths):
+        raise DiplolensError(f"{run} cannot be both the input and the run file.")
+    if target:
+        target.check([*paths, run])
+    with labelled(paths, run, settings or Settings(), layout or Layout(), target) as (_, summary):
+        return summary
+
+
+def default_run(paths: Sequence[Path], output: Output | None) -> Path:
+    if output:
+        return output.path.with_suffix(".run")
+    if not paths:
+        raise DiplolensError("There is no input.")
+    return Path("stdin.run" if str(paths[0]) == "-" else f"{paths[0].stem}.run")
+
+
+def explain(
+    text: str,
+    *,
+    actor: str | None = None,
+    account: str | None = None,
+    settings: Settings | None = None,
+) -> Trace:
+    """Label one text, and give every agent's step. Nothing is stored."""
+    row = row_of({"text": text, "actor": actor, "account": account})
+    with explained(), writing(None) as database:
+        _work(database, None, [row], settings or Settings(), [])
+        return next(Run(database).traces())
+
+
+def export(run: File, output: File, *, format: str | None = None, overwrite: bool = False) -> None:
+    """Write a run's results again, in any format."""
+    target = Output(Path(output), format, overwrite)
+    target.check([Path(run)])
+    with explained(), Run.open(run) as stored:
+        if any(same_file(target.path, Path(path)) for path in stored.settings["inputs"]):
+            raise DiplolensError(f"{output} is this run's input. Choose another name.")
+        target.check_ownership(stored)
+        target.write(stored)
+
+
+@contextmanager
+def labelled(
+    sources: Sequence[Source],
+    path: Path | None,
+    settings: Settings,
+    layout: Layout,
+    output: Output | None = None,
+) -> Iterator[tuple[Run, Summary]]:
+    """Do the work, and keep the run open for reading."""
+    started = time.perf_counter()
+    with explained(), writing(path) as database:
+        if output:
+            output.check_ownership(Run(database))
+        if baseline := Baseline.of(settings):
+            layout = replace(layout, context_columns=baseline.columns)
+        calls_before = Run(database).last_call()
+        inputs = [str(source.resolve()) for source in sources if isinstance(source, Path)]
+        worked_out, over_budget = _work(
+            database, path, read_rows(sources, layout), settings, inputs
+        )
+        run = Run(database)
+        if output:
+            output.write(run)
+        summary = Summary(run.usage(calls_before), 0.0, worked_out, path, over_budget)
+        summary.count(run, LEFT_OUT)
+        summary.seconds = time.perf_counter() - started
+        yield run, summary
+
+
+def _work(
+    database: sqlite3.Connection,
+    path: Path | None,
+    rows: Iterable[Row],
+    settings: Settings,
+    inputs: list[str],
+) -> tuple[int, bool]:
+    """Gives the number of posts worked on, and whether the cost limit stopped the work."""
+    recorder, last = Recorder(database), time.perf_counter()
+    recorder.take_input(rows)
+    budget = Budget(settings.max_cost, recorder.spent())
+    # The pool is left last: closing the models first is what ends the batches under way.
+    with (
+        ThreadPoolExecutor(_MOST_BATCHES) as pool,
+        _open(settings, path, recorder, budget) as system,
+    ):
+        shown = {**system.shown, "inputs": inputs}
+        number = recorder.use_settings(system.key, shown, system.codebook)
+        total, done = recorder.count_pending(number), 0
+        batches = recorder.pending(number, system.pace.posts)
+        with progress("Labelling", total, settings.progress and total > 1) as bar:
+            for outcomes in _judged(system, batches, budget, pool):
+                before, last = last, time.perf_counter()
+                recorder.save(number, outcomes, last - before)
+                bar.update(len(outcomes))
+                done += len(outcomes)
+        return done, budget.exhausted
+
+
+def _open(
+    settings: Settings, run: Path | None, recorder: Recorder, budget: Budget
+) -> AbstractContextManager[System]:
+    if not settings.ray or run is None:
+        return open_system(settings, recorder, budget)
+    with needing("ray", "--ray"):
+        from diplolens.runs.cluster.driver import open_cluster
+    return open_cluster(settings, run)
+
+
+def _judged(
+    system: System, batches: Iterable[dict[int, Post]], budget: Budget, pool: Executor
+) -> Iterator[dict[int, Outcome]]:
+    """Each batch's outcomes as soon as it ends, so that a slow one holds up no other."""
+
+    def work(batch: dict[int, Post]) -> dict[int, Outcome]:
+        return dict(zip(batch, system.judge([*batch.values()]), strict=True))
+
+    under_way: set[Future[dict[int, Outcome]]] = set()
+    for batch in batches:
+        under_way.add(pool.submit(work, batch))
+        if len(under_way) >= system.pace.batches:
+            under_way.remove(ended := next(as_completed(under_way)))
+            yield ended.result()
+        if budget.exhausted:
+            break
+    yield from (future.result() for future in as_completed(under_way))

@@ -1,0 +1,202 @@
+"""Writing a run file. Every method leaves it consistent, whenever the process is killed."""
+
+import sqlite3
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from diplolens.backends.dispatch import Call
+from diplolens.codebook.schema import Codebook
+from diplolens.posts.post import Post, Row
+from diplolens.runs.store.database import digest, text_id, to_json
+from diplolens.signals.trace import Outcome, Step
+
+_PENDING = """
+FROM posts p WHERE p.id > :after
+AND EXISTS (SELECT 1 FROM rows WHERE post = p.id AND skipped IS NULL)
+AND NOT EXISTS (SELECT 1 FROM verdicts WHERE settings = :settings AND post = p.id AND error IS NULL)
+"""
+
+
+def _stored(post: Post) -> tuple[Any, ...]:
+    """Its digest, then its fields. A post's reviews hang on the digest, so it must not change."""
+    fields = {name: getattr(post, name) for name in Post.__match_args__}
+    named = {name: value for name, value in fields.items() if value or name != "context"}
+    return digest(to_json(named).encode()), *fields.values()
+
+
+class Recorder:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._lock = threading.Lock()
+        self._names: dict[str, int] = {}
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            try:
+                with self._database:
+                    # Taken at once: a reviewer, or a cluster's ledger, may be writing too.
+                    self._database.execute("BEGIN IMMEDIATE")
+                    yield self._database
+            except BaseException:
+                self._names.clear()
+                raise
+
+    def _text(self, text: str) -> int:
+        return text_id(self._database, text)
+
+    def _name(self, name: str) -> int:
+        """For the few texts that come up in every trace."""
+        if name not in self._names:
+            self._names[name] = self._text(name)
+        return self._names[name]
+
+    def take_input(self, rows: Iterable[Row]) -> None:
+        """Replace the rows. Verdicts belong to posts, so they outlast a change of order or ids."""
+        rows = iter(rows)
+        with self._transaction() as database:
+            database.execute("DELETE FROM rows")
+            while chunk := list(islice(rows, 1000)):
+                posts = [_stored(row.post) for row in chunk]
+                database.executemany(
+                    "INSERT OR IGNORE INTO posts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", posts
+                )
+                headers = {
+                    names: self._text(to_json(names)) for names in {tuple(r.others) for r in chunk}
+                }
+                database.executemany(
+                    "INSERT INTO rows SELECT NULL, ?, id, ?, ?, ?, ?, ?, ? "
+                    "FROM posts WHERE digest = ?",
+                    [
+                        (
+                            r.id,
+                            r.skipped,
+                            r.account,
+                            r.time,
+                            r.link,
+                            headers[tuple(r.others)],
+                            to_json([*r.others.values()]),
+                            post[0],
+                        )
+                        for r, post in zip(chunk, posts, strict=True)
+                    ],
+                )
+
+    def use_settings(
+        self, key: Mapping[str, Any], shown: Mapping[str, Any], codebook: Codebook
+    ) -> int:
+        """`key` holds all that can change a verdict, and `shown` what a reader wants to know."""
+        with self._transaction() as database:
+            row = database.execute(
+                """INSERT INTO settings VALUES (NULL, ?, ?, ?,
+                    (SELECT coalesce(max(used), 0) + 1 FROM settings), datetime('now'), 0)
+                ON CONFLICT (digest) DO UPDATE SET used = excluded.used, json = excluded.json
+                RETURNING id""",
+                [
+                    digest(to_json(key).encode()),
+                    to_json(shown),
+                    self._text(codebook.model_dump_json()),
+                ],
+            ).fetchone()
+        return int(row[0])
+
+    def count_pending(self, settings: int) -> int:
+        with self._lock:
+            query = self._database.execute(
+                f"SELECT count(*) {_PENDING}", {"after": 0, "settings": settings}
+            )
+            return int(query.fetchone()[0])
+
+    def pending(self, settings: int, size: int) -> Iterator[dict[int, Post]]:
+        """Batches of the posts that have no verdict under these settings, failed ones included."""
+        fields = ", ".join(Post.__match_args__)
+        query = f"SELECT id, {fields} {_PENDING} ORDER BY id LIMIT :size"
+        values = {"after": 0, "settings": settings, "size": size}
+        while True:
+            with self._lock:
+                found = self._database.execute(query, values).fetchall()
+            if not found:
+                return
+            values["after"] = found[-1][0]
+            yield {number: Post(*values) for number, *values in found}
+
+    def save(self, settings: int, outcomes: Mapping[int, Outcome], seconds: float) -> None:
+        with self._transaction() as database:
+            database.execute(
+                "UPDATE settings SET seconds = seconds + ? WHERE id = ?", [seconds, settings]
+            )
+            database.executemany(
+                "INSERT OR REPLACE INTO verdicts VALUES (?, ?, ?, ?, ?)",
+                [
+                    (settings, post, error, verdict and to_json(verdict), self._trace(steps))
+                    for post, (verdict, error, steps) in outcomes.items()
+                ],
+            )
+
+    def _trace(self, steps: list[Step]) -> str:
+        name = self._name
+        trace = []
+        for agent, note, chance, signals, calls in steps:
+            packed = [
+                (name(label), name(source), log_odds and round(log_odds, 3), round(weight, 3))
+                for label, source, log_odds, weight in signals
+            ]
+            step = [name(agent), name(note), chance and round(chance, 3), packed, calls]
+            trace.append(step if signals or calls else step[: 2 if chance is None else 3])
+        return to_json(trace)
+
+    def recall(self, keys: Sequence[bytes]) -> dict[bytes, tuple[int, float | None]]:
+        query = f"SELECT * FROM answers WHERE key IN ({','.join('?' * len(keys))})"
+        with self._lock:
+            return {key: (call, z) for key, call, z in self._database.execute(query, keys)}
+
+    def record(self, call: Call, keys: Sequence[bytes]) -> int:
+        reply = call.reply
+        with self._transaction() as database:
+            prompt = to_json([self._text(piece) for piece in reply.prompt])
+            usage = reply.requests, reply.input_tokens, reply.cached_tokens, reply.output_tokens
+            (number,) = database.execute(
+                "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                [
+                    self._name(call.model),
+                    prompt,
+                    reply.text,
+                    reply.error,
+                    *usage,
+                    call.seconds,
+                    call.cost,
+                ],
+            ).fetchone()
+            database.executemany(
+                "INSERT OR REPLACE INTO answers VALUES (?, ?, ?)",
+                [(key, number, z) for key, z in zip(keys, reply.log_odds, strict=False)],
+            )
+        return int(number)
+
+    def reply_to(self, call: int) -> str:
+        with self._lock:
+            query = self._database.execute("SELECT reply FROM calls WHERE id = ?", [call])
+            return str(query.fetchone()[0])
+
+    def spent(self) -> float:
+        with self._lock:
+            return float(self._database.execute("SELECT total(cost) FROM calls").fetchone()[0])
+
+    def job_of(self, request: str) -> str | None:
+        with self._lock:
+            found = self._database.execute(
+                "SELECT job FROM jobs WHERE request = ?", [request]
+            ).fetchone()
+        return found[0] if found else None
+
+    def set_job(self, requests: Iterable[str], job: str | None) -> None:
+        with self._transaction() as database:
+            if job is None:
+                database.executemany("DELETE FROM jobs WHERE request = ?", [[r] for r in requests])
+            else:
+                database.executemany(
+                    "INSERT OR REPLACE INTO jobs VALUES (?, ?)", [(r, job) for r in requests]
+                )

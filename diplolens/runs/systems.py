@@ -1,0 +1,42 @@
+"""Choosing the system that the settings name. Each is imported only when it is needed."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+
+from diplolens import __version__
+from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.baselines.manifest import Baseline
+from diplolens.codebook.schema import Codebook
+from diplolens.errors import needing
+from diplolens.graph.opening import open_agents
+from diplolens.graph.system import System
+from diplolens.settings import Settings
+
+
+@contextmanager
+def open_system(settings: Settings, log: CallLog, budget: Budget) -> Iterator[System]:
+    codebook = Codebook.load(settings.codebook)
+    with _opened(settings, codebook, log, budget) as system:
+        shown = {
+            "version": __version__,
+            "codebook": f"{codebook.name}, version {codebook.version}",
+            "fitted_folder": settings.fitted and str(settings.fitted.resolve()),
+            **system.shown,
+        }
+        key = {"version": __version__, "codebook": codebook.model_dump_json(), **system.key}
+        yield replace(system, key=key, shown=shown)
+
+
+def _opened(
+    settings: Settings, codebook: Codebook, log: CallLog, budget: Budget
+) -> AbstractContextManager[System]:
+    if settings.system != "agents":
+        from diplolens.baselines.one_call import open_one_call
+
+        return open_one_call(settings, codebook, log, budget)
+    if baseline := Baseline.of(settings):
+        with needing("train", "A fine-tuned baseline"):
+            from diplolens.baselines.tuned import open_tuned
+        return open_tuned(baseline, settings, codebook, log, budget)
+    return open_agents(settings, codebook, log, budget)

@@ -1,0 +1,98 @@
+"""The fitted folder: everything that `fit` learned."""
+
+import hashlib
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.errors import DiplolensError
+from diplolens.screener.authors import AuthorModel
+from diplolens.screener.encoder import Encoder, Vocabulary
+from diplolens.screener.ngrams import NgramModel
+from diplolens.screener.reader import Reader
+from diplolens.signals.weights import Blend, DefinitionHashes, ModelCalibration, Stored, Thresholds
+
+BUILT_IN = Path(__file__).parents[1] / "fitted"
+MANIFEST, ENCODER, NGRAMS = "fitted.json", "encoder.onnx", "ngrams.npz"
+AUTHORS, MODELS = "authors", "models"
+
+
+class Manifest(Stored):
+    base: str
+    """The hub model, or the folder, that has the tokenizer and the word embeddings."""
+    base_digest: str
+    recipe: str
+    """A digest of the examples and options, by which `fit` knows its own earlier work."""
+    definition_hashes: DefinitionHashes
+    blends: dict[str, Blend]
+    """For those outputs that the training posts said something about."""
+    thresholds: Thresholds
+    actors: dict[str, str]
+    """The ids and names of the actors that the author model tells apart, in its order."""
+    languages: list[str]
+
+
+def calibration_file(folder: Path, model: str) -> Path:
+    return folder / MODELS / f"{hashlib.sha256(model.encode()).hexdigest()[:16]}.json"
+
+
+class Fitted:
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or BUILT_IN
+        for name in (MANIFEST, ENCODER, NGRAMS):
+            if not (self.folder / name).is_file():
+                raise DiplolensError(
+                    f"{self.folder} is not a fitted folder: it has no {name}. "
+                    "If `diplolens fit` was interrupted, run it again."
+                )
+        self.manifest = Manifest.load(self.folder / MANIFEST)
+
+    def screened(self, codebook: Codebook, *, unseen: bool = False) -> frozenset[str]:
+        """The labels that still mean what they did when they were learned.
+
+        With `unseen`, also those that no training post had, which the screener never gives.
+        """
+        same = codebook.definition_hashes.items() & self.manifest.definition_hashes.items()
+        blends = self.manifest.blends
+        found = {
+            label for label, _ in same if label in blends and (unseen or blends[label].learned)
+        }
+        techniques = any(technique.id in found for technique in codebook.techniques)
+        return frozenset(found | {PROPAGANDA} if techniques else found)
+
+    def same_techniques(self, codebook: Codebook) -> bool:
+        return codebook.definition_hashes.get(PROPAGANDA) == self.manifest.definition_hashes.get(
+            PROPAGANDA
+        )
+
+    def trust(self, model: str) -> ModelCalibration | None:
+        path = calibration_file(self.folder, model)
+        return ModelCalibration.load(path) if path.exists() else None
+
+    def authors(self, codebook: Codebook) -> AuthorModel | None:
+        ids = [codebook.actor_named(name) for name in self.manifest.actors.values()]
+        return AuthorModel.load(self.folder / AUTHORS, ids) if any(ids) else None
+
+    @property
+    def reader(self) -> Reader:
+        return _reader(self.folder, self.manifest.base, self.manifest.base_digest, self.digest)
+
+    @cached_property
+    def digest(self) -> str:
+        hashed = hashlib.sha256(self.manifest.model_dump_json().encode())
+        for path in [
+            self.folder / ENCODER,
+            self.folder / NGRAMS,
+            *sorted(self.folder.glob(f"{AUTHORS}/*")),
+        ]:
+            hashed.update(path.read_bytes())
+        return hashed.hexdigest()[:16]
+
+
+@lru_cache(maxsize=1)
+def _reader(folder: Path, base: str, base_digest: str, _version: str) -> Reader:
+    """Kept between calls, as loading takes far longer than labelling a few posts."""
+    vocabulary = Vocabulary(base)
+    if vocabulary.digest != base_digest:
+        raise DiplolensError(f"{base} has changed since {folder} was fitted.")
+    return Reader(Encoder(folder / ENCODER, vocabulary), NgramModel.load(folder / NGRAMS))

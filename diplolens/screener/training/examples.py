@@ -1,0 +1,105 @@
+"""Labelled posts as training targets, and the slice that is held out of training."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.errors import DiplolensError
+from diplolens.posts.post import Labels, Post
+from diplolens.posts.readers.labelled import LabelReader
+from diplolens.posts.readers.record import Layout
+from diplolens.posts.readers.rows import read_with_records
+from diplolens.posts.readers.sources import Source
+from diplolens.posts.text import plain
+from diplolens.signals.maths import Floats
+
+_log = logging.getLogger(__name__)
+LEANING = 0.45
+"""The target for a narrative that a post only leans towards."""
+_HELD_OUT = 0.1
+FEWEST_EXAMPLES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    post: Post
+    actor: str | None
+    labels: Labels
+
+    def targets(self, codebook: Codebook) -> dict[str, float]:
+        """The labels that are known for this post.
+
+        A technique is learned given that the post is propaganda. So its probability can never
+        exceed that of propaganda, and posts with unknown techniques do not skew its base rate.
+        """
+        labels, targets = self.labels, {}
+        if labels.propaganda is not None and codebook.techniques:
+            targets[PROPAGANDA] = float(labels.propaganda)
+        if labels.techniques:
+            targets |= {t.id: float(t.id in labels.techniques) for t in codebook.techniques}
+        if labels.narratives is not None:
+            for narrative in codebook.narratives_of(self.actor):
+                leaning = LEANING * (narrative.id in labels.leaning)
+                targets[narrative.id] = 1.0 if narrative.id in labels.narratives else leaning
+        return targets
+
+    def draw(self, purpose: str) -> float:
+        """A number in [0, 1) that is the same for every copy of the text."""
+        digest = hashlib.sha256(f"{purpose}\n{plain(self.post.text)}".encode()).digest()
+        return int.from_bytes(digest[:6]) / 2**48
+
+
+def read_examples(sources: Iterable[Source], codebook: Codebook, layout: Layout) -> list[Example]:
+    """Rows with the same id and text are one post, which may have some labels in each file."""
+    reader, merged = LabelReader(codebook), dict[tuple[str, str], Example]()
+    for source in sources:
+        for row, record in read_with_records([source], layout):
+            if row.skipped:
+                _log.warning("Not used: %s", row.skipped)
+            elif (labels := reader.labels(source, record)) and plain(row.post.text):
+                if earlier := merged.get((row.id, row.post.text)):
+                    labels = _joined(earlier.labels, labels)
+                post = replace(row.post, account=row.account)
+                merged[row.id, post.text] = Example(post, _actor(post, labels, codebook), labels)
+    return [example for example in merged.values() if example.targets(codebook)]
+
+
+def enough_examples(sources: Iterable[Source], codebook: Codebook, layout: Layout) -> list[Example]:
+    if len(examples := read_examples(sources, codebook, layout)) < FEWEST_EXAMPLES:
+        raise DiplolensError(
+            f"Only {len(examples)} posts have labels, and training needs {FEWEST_EXAMPLES}. "
+            "Labels go in the fields propaganda, techniques, narratives and leaning."
+        )
+    return examples
+
+
+def target_matrix(examples: Sequence[Example], codebook: Codebook) -> Floats:
+    """A column for each of the codebook's outputs, with NaN where it is not known."""
+    outputs, known = list(codebook.definition_hashes), (e.targets(codebook) for e in examples)
+    return np.array([[own.get(output, np.nan) for output in outputs] for own in known])
+
+
+def _joined(first: Labels, second: Labels) -> Labels:
+    rhetoric = first if second.propaganda is None else second
+    story = first if second.narratives is None else second
+    return replace(rhetoric, narratives=story.narratives, leaning=story.leaning)
+
+
+def _actor(post: Post, labels: Labels, codebook: Codebook) -> str | None:
+    if post.country:
+        return codebook.actor_named(post.country)
+    named = (labels.narratives or frozenset()) | labels.leaning
+    only = codebook.actors[0].id if len(codebook.actors) == 1 else None
+    return next((n.actor for n in codebook.narratives if n.id in named and n.actor), only)
+
+
+def split(
+    examples: list[Example], seed: int, share: float = _HELD_OUT
+) -> tuple[list[Example], list[Example]]:
+    """Those to train on, and those to fit the adjudicator on, each in a seeded order."""
+    drawn = sorted(((e.draw(f"split {seed}"), e) for e in examples), key=lambda pair: pair[0])
+    return [e for at, e in drawn if at >= share], [e for at, e in drawn if at < share]
