@@ -29,7 +29,7 @@ def labelled(name, **settings):
 def review(run, position, *yes):
     with Run.open(run) as stored:
         entry = Catalogue.whole(stored).entries[position]
-        stored.set_review(entry.post, Marks(frozenset(yes)), entry.applying)
+        stored.reviews.save(entry.post, Marks(frozenset(yes)), entry.applying)
 
 
 def test_an_experiment_with_no_change_gives_the_stored_verdict_and_needs_no_model():
@@ -38,7 +38,9 @@ def test_an_experiment_with_no_change_gives_the_stored_verdict_and_needs_no_mode
         for trace in stored.traces():
             again = lab.run(trace, Changes())
             assert again.steps[:2] == trace.steps[:2]
-            assert all(again.result.get(x) == trace.result.get(x) for x in stored.fields)
+            assert all(
+                again.result.get(x) == trace.result.get(x) for x in stored.formatter().fields
+            )
 
 
 def test_an_overridden_answer_a_reworded_question_and_another_model_each_change_the_verdict():

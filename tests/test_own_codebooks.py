@@ -106,8 +106,9 @@ def test_a_real_model_labels_with_the_example_codebook_and_is_shown_its_examples
     for row in read_jsonl("out.jsonl"):
         assert (row["actor"], row["propaganda"]) == ("NL", None)
         assert [*row["probabilities"]] == ["peacemaker", "green", "besieged"]
+    query = "SELECT text FROM calls, json_each(prompt) JOIN texts ON texts.id = value"
     with Run.open(summary.run) as run:
-        prompts = "".join("".join(run.call(n + 1).prompt) for n in range(run.last_call()))
+        prompts = "".join(text for (text,) in run.database.execute(query))
     assert all(x in prompts for label in Codebook.load(NORLAND).labels for x in label.examples)
 
 

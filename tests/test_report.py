@@ -118,7 +118,7 @@ def test_a_random_sample_corrects_the_shares_and_other_reviews_do_not(browser, r
     def review(entries):
         with Run.open(run) as stored:
             for entry in entries(Catalogue.whole(stored).shuffled()):
-                stored.set_review(entry.post, Marks(frozenset(["doubt"])), entry.applying)
+                stored.reviews.save(entry.post, Marks(frozenset(["doubt"])), entry.applying)
         return diplolens.write_report(run)
 
     with opened(browser, review(lambda order: order[1:40])) as page:

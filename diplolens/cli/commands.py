@@ -101,10 +101,7 @@ def explain(
 
 @app.command()
 def export(
-    run: RunFile,
-    output: Destination = None,
-    format: Format = None,
-    overwrite: Overwrite = False,
+    run: RunFile, output: Destination = None, format: Format = None, overwrite: Overwrite = False
 ) -> None:
     """Write a run's labels again, in any format."""
     from diplolens.cli import runs
@@ -127,10 +124,8 @@ def evaluate(
     """Score labels against gold labels, with the shared task's metrics."""
     from diplolens.cli import scores
 
-    scores.show(
-        diplolens.evaluate(labels, gold, codebook=codebook or diplolens.Settings().codebook),
-        as_json=as_json,
-    )
+    codebook = codebook or diplolens.Settings().codebook
+    scores.show(diplolens.evaluate(labels, gold, codebook=codebook), as_json=as_json)
 
 
 @app.command()

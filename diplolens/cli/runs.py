@@ -61,9 +61,8 @@ def show_estimate(estimate: "Estimate") -> None:
 def show_summary(summary: Summary, output: Path | None) -> None:
     s, usage = summary, summary.usage
     left_out = f" ({s.left_out:,} of them reposts)" if s.left_out else ""
-    say(
-        f"{s.rows:,} rows: {s.ok:,} labelled, {s.failed:,} failed, {s.skipped:,} skipped{left_out}."
-    )
+    counts = f"{s.ok:,} labelled, {s.failed:,} failed, {s.skipped:,} skipped{left_out}"
+    say(f"{s.rows:,} rows: {counts}.")
     for problem in s.problems:
         say(f"  {problem}")
     if s.ok:

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from diplolens.cli.runs import duration, money
 from diplolens.cli.traces import console
-from diplolens.evaluation.report import ENOUGH_CASES, Evaluation, TaskScores
+from diplolens.evaluation.report import ENOUGH_CASES, Evaluation
 from diplolens.evaluation.tasks import HEADLINES
 from diplolens.terminal import escape_controls, print_json
 
@@ -34,42 +34,25 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
     overall = _table("Task", "Posts", "Metric", "Score", "95% interval", "Most frequent class")
     for task, found in e.overall.items():
         for name, s in found.scores.items():
-            overall.add_row(
-                task,
-                f"{found.posts:,}",
-                name,
-                f"{s.value:.4f}",
-                f"{s.low:.3f} to {s.high:.3f}",
-                f"{s.baseline:.4f}",
-            )
-        if found.calibration_error is not None:
-            overall.add_row(
-                task, f"{found.posts:,}", "calibration error", f"{found.calibration_error:.4f}"
-            )
+            cells = f"{s.value:.4f}", f"{s.low:.3f} to {s.high:.3f}", f"{s.baseline:.4f}"
+            overall.add_row(task, f"{found.posts:,}", name, *cells)
+        if (error := found.calibration_error) is not None:
+            overall.add_row(task, f"{found.posts:,}", "calibration error", f"{error:.4f}")
     out.print(overall)
     parts = _table("", *(f"{task} {HEADLINES[task]}" for task in e.overall))
     for name, tasks in (*e.by_language.items(), *e.by_actor.items()):
-        parts.add_row(
-            escape_controls(name), *(_headline(task, tasks.get(task)) for task in e.overall)
-        )
+        headlines = (t in tasks and tasks[t].scores.get(HEADLINES[t]) for t in e.overall)
+        parts.add_row(escape_controls(name), *(s.shown() if s else "" for s in headlines))
     if parts.rows:
         out.print(parts)
     labels = _table("Label", "Precision", "Recall", "F1", "Lenient", "Average", "AUC", "Support")
     for name, own in e.labels.items():
         values = own.precision, own.recall, own.f1, own.f1_lenient, own.f1_avg, own.auc
-        labels.add_row(
-            name,
-            *("" if v is None else f"{v:.3f}" for v in values),
-            f"{own.support}{' *' * own.too_few}",
-        )
+        figures = ("" if value is None else f"{value:.3f}" for value in values)
+        labels.add_row(name, *figures, f"{own.support}{' *' * own.too_few}")
     out.print(labels)
     if any(own.too_few for own in e.labels.values()):
         out.print(f"* Fewer than {ENOUGH_CASES} cases: too few to judge.")
-
-
-def _headline(task: str, found: TaskScores | None) -> str:
-    score = found.scores.get(HEADLINES[task]) if found else None
-    return f"{score.value:.3f} ({score.low:.2f} to {score.high:.2f})" if score else ""
 
 
 def show_standings(standings: "list[Standing]", as_json: bool) -> None:
@@ -79,19 +62,11 @@ def show_standings(standings: "list[Standing]", as_json: bool) -> None:
     table = _table("System", "Task", "Score (95%)", "Less the first (95%)", "Time", "Cost")
     table.columns[0].overflow = "fold"
     for s in standings:
-        tasks = [
-            (
-                f"{task} {HEADLINES[task]}",
-                f"{score.value:.3f} ({score.low:.2f} to {score.high:.2f})",
-                f"{g.value:+.3f} ({g.low:+.2f} to {g.high:+.2f})"
-                if (g := s.gains.get(task))
-                else "",
-            )
-            for task, score in s.scores.items()
-        ]
         table.add_row(
             escape_controls(s.name) + f"\n({s.unlabelled:,} unlabelled)" * bool(s.unlabelled),
-            *("\n".join(task[column] for task in tasks) for column in range(3)),
+            "\n".join(f"{task} {HEADLINES[task]}" for task in s.scores),
+            "\n".join(score.shown() for score in s.scores.values()),
+            "\n".join(s.gains[task].shown("+") if task in s.gains else "" for task in s.scores),
             "" if s.seconds is None else duration(s.seconds),
             "" if s.cost is None else money(s.cost),
         )
@@ -118,7 +93,6 @@ def show_studies(studies: "dict[str, Study]") -> None:
         added = _table("Added", "Posts", "Accounts", "Already known", "Divergence of terms")
         for name, own in study.additions.items():
             divergence = "" if own.divergence is None else f"{own.divergence:.3f} bits"
-            added.add_row(
-                name, *map(str, (own.posts, own.accounts, own.shared_accounts)), divergence
-            )
+            counts = own.posts, own.accounts, own.shared_accounts
+            added.add_row(name, *map(str, counts), divergence)
         console().print(runs, added)

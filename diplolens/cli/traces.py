@@ -8,7 +8,8 @@ from rich.text import Text
 
 from diplolens.debugger import views
 from diplolens.runs.diff import Diff
-from diplolens.runs.store.run import Result, Trace
+from diplolens.runs.store.results import Result
+from diplolens.runs.store.run import Trace
 from diplolens.terminal import escape_controls, print_json
 
 

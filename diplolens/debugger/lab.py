@@ -215,8 +215,8 @@ def _patch(name: str, team: Team, state: State, trace: Trace, changes: Changes) 
         step = Step(actor.NAME, f"{chosen or 'none of the actors'}, as you chose")
         return {"identities": [state["identities"][0]._replace(actor=chosen, step=step)]}
     if name == actor.NAME and trace.result.get("actor_source") == "accounts":
-        listed = {"actor": trace.result["actor"], "source": "accounts", "step": trace.steps[0]}
-        return {"identities": [state["identities"][0]._replace(**listed)]}
+        own, listed = state["identities"][0], trace.result["actor"]
+        return {"identities": [own._replace(actor=listed, source="accounts", step=trace.steps[0])]}
     if name == screener.NAME and changes.signals:
         log_odds = {key: logit(probability) for key, probability in changes.signals.items()}
         return {"cases": [team.screener.overridden(state["cases"][0], log_odds)]}

@@ -127,7 +127,7 @@ class ReviewScreen(Screen[None]):
 
     def _store(self, marks: Marks | None) -> bool:
         try:
-            self._catalogue.run.set_review(self._entry.post, marks, (x.id for x in self._labels))
+            self._catalogue.run.reviews.save(self._entry.post, marks, (x.id for x in self._labels))
         except sqlite3.DatabaseError as error:
             self.app.notify(f"The review was not saved: {error}.", severity="error", markup=False)
             return False

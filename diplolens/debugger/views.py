@@ -8,7 +8,9 @@ from rich.text import Text
 
 from diplolens.codebook.schema import PROPAGANDA, Codebook, Label, folded
 from diplolens.runs.diff import Change
-from diplolens.runs.store.run import Result, StoredCall, Trace
+from diplolens.runs.store.calls import StoredCall
+from diplolens.runs.store.results import Result
+from diplolens.runs.store.run import Trace
 from diplolens.signals.trace import Signal, Step
 from diplolens.terminal import escape_controls
 
@@ -34,7 +36,7 @@ def _colours(result: Result) -> dict[str, str]:
 
 def heading(result: Result) -> Text:
     about = [result.get("actor") or "no actor", result.get("language"), result.get("account")]
-    about += [result.get("time"), result.get("repost") and "repost"]
+    about += [result.get("time"), "repost" * result["repost"]]
     return Text.assemble(
         text(result["id"], "bold"), text("  " + "  ".join(filter(None, about)), "dim")
     )

@@ -11,25 +11,14 @@ import numpy as np
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.report import pair_up, read_gold
-from diplolens.evaluation.tasks import HEADLINES, Figure, Pair, headline, scorable
-from diplolens.posts.readers.sources import Source, codebook_for
+from diplolens.evaluation.tasks import HEADLINES, Figure, Interval, Pair, headline, scorable
+from diplolens.posts.readers.sources import codebook_for
 from diplolens.runs.labelling import label
 from diplolens.runs.store.database import is_run
 from diplolens.runs.store.run import Run
 from diplolens.settings import Settings
 
 _log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Interval:
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, figure: Figure) -> "Interval":
-        return cls(figure.value, *figure.interval)
 
 
 @dataclass(frozen=True)
@@ -78,8 +67,8 @@ def compare(
                     name,
                     len(pairs),
                     sum(not (pair.predicted and pair.predicted.labels) for pair in pairs),
-                    {task: Interval.of(figure) for task, figure in figures.items()},
-                    {task: Interval.of(figure) for task, figure in gains.items()},
+                    {task: Interval(own.value, *own.interval) for task, own in figures.items()},
+                    {task: Interval(own.value, *own.interval) for task, own in gains.items()},
                     *_effort(source),
                 )
             )
@@ -117,8 +106,8 @@ def _figures(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, Figure]:
     return {task: figure for task, figure in figures.items() if not np.isnan(figure.value)}
 
 
-def _effort(source: Source) -> tuple[float | None, float | None]:
-    if not (isinstance(source, Path) and is_run(source)):
+def _effort(source: Path) -> tuple[float | None, float | None]:
+    if not is_run(source):
         return None, None
     with Run.open(source) as run:
         return run.seconds, run.usage().cost

@@ -10,11 +10,20 @@ import numpy as np
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.metrics import Narratives, auc, calibration_error
-from diplolens.evaluation.tasks import HEADLINES, Pair, bootstrap, scorable, scorer
+from diplolens.evaluation.tasks import (
+    HEADLINES,
+    Figure,
+    Interval,
+    Pair,
+    bootstrap,
+    scorable,
+    scorer,
+)
 from diplolens.posts.post import Labels
 from diplolens.posts.readers.labelled import Labelled, LabelReader
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import Source, codebook_for, name_of, records
+from diplolens.signals.maths import Floats
 
 ENOUGH_CASES = 20
 Truth = list[tuple[Labelled, Labels]]
@@ -22,11 +31,7 @@ _UNKNOWN = Labels()
 
 
 @dataclass(frozen=True)
-class Score:
-    value: float
-    low: float
-    high: float
-    """`low` and `high` bound a 95% bootstrap interval."""
+class Score(Interval):
     baseline: float
     """What always giving the most frequent class would score."""
 
@@ -70,20 +75,14 @@ def evaluate(
     with explained():
         book = codebook_for([labels, gold or labels], codebook)
         pairs, unmatched = pair_up(labels, read_gold(gold or _reviewed(labels), book), book)
-    languages, actors = defaultdict(list), defaultdict(list)
-    for pair in pairs:
-        languages[pair.post.language].append(pair)
-        actors[pair.post.actor].append(pair)
     return Evaluation(
         posts=len(pairs),
         failed=sum(pair.predicted is not None and pair.predicted.labels is None for pair in pairs),
         missing=sum(pair.predicted is None for pair in pairs),
         not_in_gold=unmatched,
         overall=_tasks(pairs, book),
-        by_language={
-            name: _tasks(languages[name], book) for name in sorted(filter(None, languages))
-        },
-        by_actor={name: _tasks(actors[name], book) for name in sorted(filter(None, actors))},
+        by_language=_grouped(pairs, "language", book),
+        by_actor=_grouped(pairs, "actor", book),
         labels=_each_label(pairs, book),
     )
 
@@ -127,6 +126,11 @@ def pair_up(labels: Source, truth: Truth, codebook: Codebook) -> tuple[list[Pair
     return pairs, sum(map(len, waiting.values()))
 
 
+def _grouped(pairs: Sequence[Pair], by: str, book: Codebook) -> dict[str, dict[str, TaskScores]]:
+    names = sorted({getattr(pair.post, by) for pair in pairs} - {None})
+    return {n: _tasks([p for p in pairs if getattr(p.post, by) == n], book) for n in names}
+
+
 def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
     found = {}
     for task in HEADLINES:
@@ -135,10 +139,11 @@ def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
             baseline = scorer(task, own, codebook, baseline=True)(everyone)
             draws = bootstrap(score, len(own))
             scores = {
-                name: Score(float(value), low, high, float(baseline[name][0]))
+                name: Score(
+                    float(value), *Figure(value, draws[name]).interval, baseline[name].item()
+                )
                 for name, (value,) in score(everyone).items()
                 if not np.isnan(value)
-                for low, high in [np.nanpercentile(draws[name], [2.5, 97.5]).tolist()]
             }
             found[task] = TaskScores(len(own), scores, _calibration(task, own, codebook))
     return found
@@ -146,21 +151,24 @@ def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
 
 def _calibration(task: str, pairs: Sequence[Pair], codebook: Codebook) -> float | None:
     labels = {"1A": [PROPAGANDA], "narratives": [narrative.id for narrative in codebook.narratives]}
+    cases = _cases(labels.get(task, []), pairs, [_given(pair.gold) for pair in pairs])
+    return calibration_error(*cases) if cases.size else None
+
+
+def _cases(labels: Sequence[str], pairs: Sequence[Pair], gold: Sequence[set[str]]) -> Floats:
+    """Two rows: each probability that one of the labels was given, and whether the gold has it."""
     cases = [
-        (pair.predicted.probabilities[label], label in _given(pair.gold))
-        for pair in pairs
-        for label in labels.get(task, [])
+        (pair.predicted.probabilities[label], label in true)
+        for pair, true in zip(pairs, gold, strict=True)
+        for label in labels
         if pair.predicted and label in pair.predicted.probabilities
     ]
-    return calibration_error(*np.array(cases, np.float64).T) if cases else None
+    return np.array(cases, np.float64).reshape(-1, 2).T
 
 
 def _given(labels: Labels) -> set[str]:
-    return {
-        *(labels.techniques or ()),
-        *(labels.narratives or ()),
-        *([PROPAGANDA] if labels.propaganda else []),
-    }
+    root = [PROPAGANDA] if labels.propaganda else []
+    return {*root, *(labels.techniques or ()), *(labels.narratives or ())}
 
 
 def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelScores]:
@@ -174,28 +182,16 @@ def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelSco
         if not (own := scorable(task, pairs)):
             continue
         gold, said = [_given(pair.gold) for pair in own], [_given(pair.said) for pair in own]
-        f1 = Narratives(gold, [pair.gold.leaning for pair in own], said, labels).each(
-            np.ones((1, len(own)))
-        )
+        leaning = [pair.gold.leaning for pair in own]
+        f1 = Narratives(gold, leaning, said, labels).each(np.ones((1, len(own))))
         support, claimed = Counter(n for s in gold for n in s), Counter(n for s in said for n in s)
-        hits = Counter(
-            name for true, given in zip(gold, said, strict=True) for name in true & given
-        )
+        hits = Counter(n for true, given in zip(gold, said, strict=True) for n in true & given)
         for index, label in enumerate(labels):
             strict, lenient, average = (float(scores[0, index]) for scores in f1.values())
             precision, recall = (hits[label] / max(total[label], 1) for total in (claimed, support))
             lenient_f1, mean = (lenient, average) if task == "narratives" else (None, None)
-            too_few, ranking = support[label] < ENOUGH_CASES, _auc(label, own, gold)
+            too_few, ranking = support[label] < ENOUGH_CASES, auc(*_cases([label], own, gold))
             found[label] = LabelScores(
                 precision, recall, strict, support[label], too_few, lenient_f1, mean, ranking
             )
     return found
-
-
-def _auc(label: str, pairs: Sequence[Pair], gold: Sequence[set[str]]) -> float | None:
-    cases = [
-        (pair.predicted.probabilities[label], label in true)
-        for pair, true in zip(pairs, gold, strict=True)
-        if pair.predicted and label in pair.predicted.probabilities
-    ]
-    return auc(*np.array(cases, np.float64).T) if cases else None

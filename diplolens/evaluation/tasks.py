@@ -1,7 +1,8 @@
 """The four tasks: which posts each is scored on, and with what metrics."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -41,13 +42,11 @@ def classes(task: str, labels: Labels) -> frozenset[str] | None:
     if task == "narratives":
         return labels.narratives
     if task == "1A":
-        return (
-            None if labels.propaganda is None else frozenset([TRUE if labels.propaganda else FALSE])
-        )
-    own = labels.groups if task == "1B" else labels.techniques
-    return (
-        None if own is None else frozenset(f"{task} {name}" for name in own) or frozenset([FALSE])
-    )
+        flag = labels.propaganda
+        return None if flag is None else frozenset([TRUE if flag else FALSE])
+    if (own := labels.groups if task == "1B" else labels.techniques) is None:
+        return None
+    return frozenset([f"{task} {name}" for name in own] or [FALSE])
 
 
 def scorable(task: str, pairs: Sequence[Pair]) -> list[Pair]:
@@ -108,6 +107,17 @@ def _most_frequent(
     return [frozenset(name for name, _ in counts[stratum].most_common(1)) for stratum in strata]
 
 
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+    """`low` and `high` bound a 95% bootstrap interval."""
+
+    def shown(self, sign: str = "") -> str:
+        return f"{self.value:{sign}.3f} ({self.low:{sign}.2f} to {self.high:{sign}.2f})"
+
+
 class Figure(NamedTuple):
     value: float
     draws: Floats
@@ -134,11 +144,7 @@ def headline(task: str, pairs: Sequence[Pair], codebook: Codebook) -> Figure:
 
 def bootstrap(score: Scorer, posts: int) -> dict[str, Floats]:
     """Each metric on each resample. The resamples depend only on the number of posts."""
-    chunks = [score(draws) for draws in _resamples(posts, _RESAMPLES)]
-    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
-
-
-def _resamples(posts: int, resamples: int) -> Iterator[NDArray[np.int64]]:
     rng, size = np.random.default_rng(0), max(1, _RESAMPLED_AT_ONCE // posts)
-    for start in range(0, resamples, size):
-        yield rng.integers(posts, size=(min(size, resamples - start), posts))
+    sizes = (min(size, _RESAMPLES - start) for start in range(0, _RESAMPLES, size))
+    chunks = [score(rng.integers(posts, size=(rows, posts))) for rows in sizes]
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}

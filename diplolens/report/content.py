@@ -12,6 +12,7 @@ from diplolens.errors import DiplolensError
 from diplolens.posts.post import handle
 from diplolens.report.dates import days
 from diplolens.runs.store.catalogue import Catalogue, Entry
+from diplolens.runs.store.results import SELECTED
 from diplolens.runs.store.run import Run
 
 _LISTED_BYTES = 7_000_000
@@ -81,9 +82,11 @@ def _labels(codebook: Codebook, judged: set[str]) -> list[dict[str, Any]]:
 
 def _listed(run: Run, entries: list[Entry]) -> Iterator[tuple[Entry, dict[str, Any]]]:
     """The entries are in a random order, so those that fit are a random sample."""
-    room = _LISTED_BYTES
+    room, formatter = _LISTED_BYTES, run.formatter()
     for entry in entries:
-        result, link = run.result_at(entry.position)
+        query = run.select(f"{SELECTED}, r.link", "WHERE r.position = :at", at=entry.position)
+        *row, link = query.fetchone()
+        result = formatter.result(row)
         given = (*result["techniques"], *result["narratives"])
         post = {
             "id": entry.id,

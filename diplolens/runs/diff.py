@@ -100,14 +100,14 @@ def _described(run: Run) -> dict[str, Any]:
 
 
 def changes(before: Trace, after: Trace) -> Iterator[Change]:
-    old, new = before.result, after.result
+    old, new = dict[str, Any](before.result), dict[str, Any](after.result)
     for subject in ("text", "status", "actor"):
         if old.get(subject) != new.get(subject):
             yield Change(subject, old.get(subject), new.get(subject))
             if subject == "status":
                 return
     chances = old.get("probabilities", {}), new.get("probabilities", {})
-    techniques = {*before.said("techniques"), *after.said("techniques")}
+    techniques = {x for r in (old, new) for x in r.get("model_techniques", r.get("techniques", ()))}
     for label in dict.fromkeys([*chances[0], *chances[1]]):
         if (was := before.decision(label)) != (now := after.decision(label)):
             bearing = (label, PROPAGANDA) if label in techniques else (label,)

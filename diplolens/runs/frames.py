@@ -38,11 +38,9 @@ def label_frame(
     with labelled([records], path, settings or Settings(), layout or Layout()) as (stored, _):
         schema = arrow_schema(stored, others=False)
         table = pyarrow.Table.from_pylist(list(stored.results()), schema)
-        renamed = {
-            old: new
-            for old, new in stored.rename(given.columns).items()
-            if new in stored.other_columns
-        }
+        formatter = stored.formatter()
+        names = formatter.rename(given.columns).items()
+        renamed = {old: new for old, new in names if new in formatter.other_columns}
     ours = narwhals.from_arrow(table, backend=given.implementation)
     joined = given.rename(renamed).with_columns(*ours.iter_columns())
     return joined.select(*ours.columns, *renamed.values()).to_native()

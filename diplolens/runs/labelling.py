@@ -17,6 +17,7 @@ from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.rows import LEFT_OUT, read_rows, row_of
 from diplolens.posts.readers.sources import Source, listed
 from diplolens.posts.writers.output import Output, same_file
+from diplolens.runs.store.calls import total_usage
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.runs.store.run import Run, Trace
@@ -104,7 +105,7 @@ def labelled(
             output.check_ownership(Run(database))
         if baseline := Baseline.of(settings):
             layout = replace(layout, context_columns=baseline.columns)
-        calls_before = Run(database).last_call()
+        calls_before = Recorder(database).last_call()
         inputs = [str(source.resolve()) for source in sources if isinstance(source, Path)]
         worked_out, over_budget = _work(
             database, path, read_rows(sources, layout), settings, inputs
@@ -112,7 +113,7 @@ def labelled(
         run = Run(database)
         if output:
             output.write(run)
-        summary = Summary(run.usage(calls_before), 0.0, worked_out, path, over_budget)
+        summary = Summary(total_usage(database, calls_before), 0.0, worked_out, path, over_budget)
         summary.count(run, LEFT_OUT)
         summary.seconds = time.perf_counter() - started
         yield run, summary

@@ -10,8 +10,8 @@ from diplolens.backends.base import Backend, Brief, Chat, Price, Query, Reply
 from diplolens.backends.dispatch import Answered, Call
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
+from diplolens.runs.store.calls import read_call
 from diplolens.runs.store.recorder import Recorder
-from diplolens.runs.store.run import Run
 from diplolens.signals.aggregator import Role
 from diplolens.signals.maths import logit
 from diplolens.signals.weights import RULING
@@ -22,7 +22,7 @@ class ReplayLog(Recorder):
 
     def __init__(self, scratch: sqlite3.Connection, stored: sqlite3.Connection) -> None:
         super().__init__(scratch)
-        self._answers, self._stored = Recorder(stored), Run(stored)
+        self._answers, self._stored = Recorder(stored), stored
 
     def recall(self, keys: Sequence[bytes]) -> dict[bytes, tuple[int, float | None]]:
         own, by_call = super().recall(keys), defaultdict[int, dict[bytes, float | None]](dict)
@@ -31,7 +31,7 @@ class ReplayLog(Recorder):
         ).items():
             by_call[number][key] = answer
         for number, answers in by_call.items():
-            call = self._stored.call(number)
+            call = read_call(self._stored, number)
             used = call.usage
             tokens = used.input_tokens, used.cached_tokens, used.output_tokens
             reply = Reply(tuple(answers.values()), None, tuple(call.prompt), call.reply, *tokens)

@@ -3,7 +3,6 @@
 import csv
 import io
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -15,7 +14,8 @@ from diplolens.errors import DiplolensError
 from diplolens.posts.formulas import guarded
 from diplolens.posts.writers import official
 from diplolens.runs.store import reviews
-from diplolens.runs.store.run import Result, Run
+from diplolens.runs.store.database import to_json
+from diplolens.runs.store.run import Run
 
 _log = logging.getLogger(__name__)
 _LISTS = ("groups", "techniques", "narratives", "leaning", *reviews.FIELDS[1:])
@@ -36,36 +36,23 @@ def _json_list(items: Iterable[Any], file: IO[bytes]) -> None:
 
 def _official(entry: Callable[..., Any], run: Run, file: IO[bytes]) -> None:
     """These formats cannot say that a post failed, so such a post is absent and not negative."""
-    statuses = Counter[bool]()
-
-    def entries() -> Iterator[Any]:
-        for result in run.results():
-            statuses[ok := result["status"] == "ok"] += 1
-            if ok:
-                yield entry(result, run.codebook)
-
-    _json_list(entries(), file)
-    if absent := statuses[False]:
+    _json_list((entry(r, run.codebook) for r in run.results() if r["status"] == "ok"), file)
+    if absent := run.select("count(*)", "WHERE v.verdict IS NULL").fetchone()[0]:
         _log.warning("Rows left out of the official file, as they have no labels: %d.", absent)
 
 
 def _flat(run: Run) -> Iterator[list[Any]]:
     """A header and rows of plain cells, with a column for each probability."""
-    ours, others = [field for field in run.fields if field != "probabilities"], run.other_columns
-    labels, lists = (
-        list(run.codebook.definition_hashes),
-        [field for field in _LISTS if field in ours],
-    )
+    formatter, labels = run.formatter(), list(run.codebook.definition_hashes)
+    ours = [field for field in formatter.fields if field != "probabilities"]
+    others, lists = formatter.other_columns, [field for field in _LISTS if field in ours]
     yield [*ours, *(f"p_{label}" for label in labels), *others]
     for result in run.results():
-        result |= {field: "|".join(result[field]) for field in lists if field in result}
+        row: dict[str, Any] = dict(result)
+        row |= {field: "|".join(row[field]) for field in lists if field in row}
         chances = result.get("probabilities", {})
-        cells = [*map(result.get, ours), *map(chances.get, labels), *map(result.get, others)]
-        yield [_json(cell) if isinstance(cell, list | dict) else cell for cell in cells]
-
-
-def _json(value: Any) -> str:
-    return orjson.dumps(value).decode()
+        cells = [*map(row.get, ours), *map(chances.get, labels), *map(row.get, others)]
+        yield [to_json(cell) if isinstance(cell, list | dict) else cell for cell in cells]
 
 
 def _delimited(delimiter: str, run: Run, file: IO[bytes]) -> None:
@@ -109,46 +96,36 @@ def _parquet(run: Run, file: IO[bytes]) -> None:
     import pyarrow.parquet
 
     schema = arrow_schema(run)
-    as_json = [name for name in run.other_columns if schema.field(name).type == pyarrow.string()]
-    results = run.results()
+    texts = [n for n in run.formatter().other_columns if schema.field(n).type == pyarrow.string()]
+    rows = (
+        {**row, **{n: to_json(row.get(n)) for n in texts if not isinstance(row.get(n), str | None)}}
+        for row in run.results()
+    )
     with pyarrow.parquet.ParquetWriter(file, schema) as writer:
-        while chunk := list(islice(results, 5000)):
-            rows = [_with_strings(result, as_json) for result in chunk]
-            writer.write_table(pyarrow.Table.from_pylist(rows, schema))
-
-
-def _with_strings(result: Result, names: list[str]) -> Result:
-    return result | {
-        n: _json(result[n]) for n in names if not isinstance(result.get(n), str | None)
-    }
+        while chunk := list(islice(rows, 5000)):
+            writer.write_table(pyarrow.Table.from_pylist(chunk, schema))
 
 
 def arrow_schema(run: Run, *, others: bool = True) -> Any:
     """A column of the user's keeps its type if it has just one, and is text otherwise."""
     import pyarrow as pa
 
-    text, whole = pa.string(), pa.int64()
+    text, whole, formatter = pa.string(), pa.int64(), run.formatter()
+    quote = pa.struct({"label": text, "quote": text, "start": whole, "end": whole})
     ours = {
         **dict.fromkeys(("repost", "language_measured", "propaganda"), pa.bool_()),
         **dict.fromkeys(_LISTS, pa.list_(text)),
-        "probabilities": pa.struct(
-            [(label, pa.float64()) for label in run.codebook.definition_hashes]
-        ),
-        "evidence": pa.list_(
-            pa.struct({"label": text, "quote": text, "start": whole, "end": whole})
-        ),
+        "probabilities": pa.struct(dict.fromkeys(run.codebook.definition_hashes, pa.float64())),
+        "evidence": pa.list_(quote),
         "asked": whole,
     }
-    seen: dict[str, set[type]] = {name: set() for name in run.other_columns if others}
+    seen: dict[str, set[type]] = {name: set() for name in formatter.other_columns if others}
     for result in run.results() if seen else ():
         for name, types in seen.items():
-            if result.get(name) is not None:
-                types.add(type(result[name]))
+            types.add(type(result.get(name)))
     plain = {(bool,): pa.bool_(), (int,): whole, (float,): pa.float64(), (float, int): pa.float64()}
-    theirs = [
-        (name, plain.get(tuple(sorted(types, key=str)), text)) for name, types in seen.items()
-    ]
-    return pa.schema([*((field, ours.get(field, text)) for field in run.fields), *theirs])
+    ours |= {n: plain.get(tuple(sorted(t - {type(None)}, key=str)), text) for n, t in seen.items()}
+    return pa.schema([(name, ours.get(name, text)) for name in (*formatter.fields, *seen)])
 
 
 WRITERS: dict[str, Callable[[Run, IO[bytes]], None]] = {

@@ -1,32 +1,27 @@
 """The shared task's submission files, and PyEvALL's."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
+from diplolens.runs.store.results import Result
 
-Result = Mapping[str, Any]
 _TEST_CASE = "DIPROMATS2024-TASK1"
 
 
 def _number(value: Any) -> Any:
     """The official files have numbers for ids."""
-    text = str(value)
-    return (
-        int(text)
-        if text.isascii()
-        and text.isdigit()
-        and len(text) < 20
-        and str(int(text)) == text
-        and int(text) < 2**63
-        else value
-    )
+    whole = re.fullmatch("0|[1-9][0-9]{0,18}", str(value))
+    return int(value) if whole and int(value) < 2**63 else value
 
 
 def _strings(result: Result, level: str, codebook: Codebook) -> list[str]:
     entries = codebook.groups if level == "groups" else codebook.techniques
-    used = [entry for entry in entries if entry.id in result[level]]
+    given = result["groups"] if level == "groups" else result["techniques"]
+    used = [entry for entry in entries if entry.id in given]
     if unnamed := [entry.id for entry in used if not entry.official]:
         raise DiplolensError(f"The codebook gives {unnamed[0]} no official name.")
     return [entry.official[0] for entry in used]
@@ -49,29 +44,22 @@ def _task2(result: Result, codebook: Codebook) -> dict[str, Any]:
     return {
         "language": result["language"],
         "id": _number(result["id"]),
-        "country": countries.get(result["actor"]),
+        "country": countries.get(result["actor"] or ""),
         "tweet_id": _number(result.get("tweet_id") or result["id"]),
         "narratives": result["narratives"],
     }
 
 
-def _pyevall(level: str | None) -> Callable[[Result, Codebook], dict[str, Any]]:
-    def entry(result: Result, codebook: Codebook) -> dict[str, Any]:
-        flag = "true" if result["propaganda"] else "false"
-        value = (_strings(result, level, codebook) or ["false"]) if level else flag
-        return {
-            "test_case": result.get("test_case") or _TEST_CASE,
-            "id": result["id"],
-            "value": value,
-        }
-
-    return entry
+def _pyevall(level: str | None, result: Result, codebook: Codebook) -> dict[str, Any]:
+    flag = "true" if result["propaganda"] else "false"
+    value = (_strings(result, level, codebook) or ["false"]) if level else flag
+    return {"test_case": result.get("test_case") or _TEST_CASE, "id": result["id"], "value": value}
 
 
-ENTRIES = {
+ENTRIES: dict[str, Callable[[Result, Codebook], dict[str, Any]]] = {
     "task1": _task1,
     "task2": _task2,
-    "pyevall-1a": _pyevall(None),
-    "pyevall-1b": _pyevall("groups"),
-    "pyevall-1c": _pyevall("techniques"),
+    "pyevall-1a": partial(_pyevall, None),
+    "pyevall-1b": partial(_pyevall, "groups"),
+    "pyevall-1c": partial(_pyevall, "techniques"),
 }

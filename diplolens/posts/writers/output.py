@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import IO
 from diplolens.atomic import replacing
 from diplolens.errors import DiplolensError
 from diplolens.posts.writers.formats import WRITERS
+from diplolens.runs.store.database import scalar
 from diplolens.runs.store.run import Run
 
 
@@ -49,7 +51,9 @@ class Output:
             )
 
     def check_ownership(self, run: Run) -> None:
-        if self.path.exists() and not self.overwrite and not run.wrote(_digest(self.path)):
+        noted = "SELECT 1 FROM outputs WHERE digest = ?"
+        kept = self.path.exists() and not self.overwrite
+        if kept and not scalar(run.database, noted, _digest(self.path)):
             raise DiplolensError(
                 f"{self.path} exists, and is not as this run wrote it. "
                 "Choose another name, or give --overwrite."
@@ -64,7 +68,13 @@ class Output:
                 writer(run, file)
             self.check_ownership(run)
             # Noted first, or a kill after the rename would leave what looks like a stranger's file.
-            run.note_output(_digest(partial))
+            try:
+                with run.database as database:
+                    database.execute("INSERT OR IGNORE INTO outputs VALUES (?)", [_digest(partial)])
+            except sqlite3.OperationalError as error:
+                # A run that may only be read can still be exported.
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
+                    raise
 
 
 def same_file(first: Path, second: Path) -> bool:

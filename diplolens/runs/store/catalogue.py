@@ -10,12 +10,15 @@ from typing import Any
 import orjson
 
 from diplolens.codebook.schema import PROPAGANDA
+from diplolens.runs.store.database import scalar
+from diplolens.runs.store.results import status_of
 from diplolens.runs.store.reviews import Marks, Status
-from diplolens.runs.store.run import Run, status_of
+from diplolens.runs.store.run import Run
 from diplolens.signals.trace import Status as RowStatus
 
 _COLUMNS = """r.position, r.id, r.post, p.text, r.account, r.time, p.kind IS 'repost',
 r.skipped, v.error, v.verdict"""
+_NEWEST = "SELECT coalesce(max(rowid), 0) FROM verdicts"
 _CHUNK = 1000
 
 
@@ -44,7 +47,7 @@ class Catalogue:
     def __init__(self, run: Run) -> None:
         self.run = run
         self.entries: list[Entry] = []
-        self._generation, self._newest = run.generation(), run.newest_verdict()
+        self._generation, self._newest = run.generation(), scalar(run.database, _NEWEST)
         self._shared: dict[Any, Any] = {}
 
     @classmethod
@@ -68,7 +71,7 @@ class Catalogue:
 
     def follow(self) -> list[Entry]:
         """Take in the verdicts that have been stored since the last look."""
-        seen, self._newest = self._newest, self.run.newest_verdict()
+        seen, self._newest = self._newest, scalar(self.run.database, _NEWEST)
         rest = "WHERE v.rowid > :seen AND r.position <= :loaded"
         found = self.run.select(_COLUMNS, rest, seen=seen, loaded=len(self.entries))
         fresh = [self._entry(row) for row in found]

@@ -23,12 +23,20 @@ def to_json(value: Any) -> str:
     return orjson.dumps(value, default=tuple).decode()
 
 
+def scalar(database: sqlite3.Connection, query: str, *values: object) -> Any:
+    """The first column of the first row, or None if there is no row."""
+    return (database.execute(query, values).fetchone() or [None])[0]
+
+
 def text_id(database: sqlite3.Connection, text: str) -> int:
     """Store a text once, however often it is used."""
-    key = digest(text.encode())
-    found = database.execute("SELECT id FROM texts WHERE digest = ?", [key]).fetchone()
-    insert = "INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id"
-    return int((found or database.execute(insert, [key, text]).fetchone())[0])
+    key, insert = digest(text.encode()), "INSERT INTO texts VALUES (NULL, ?, ?) RETURNING id"
+    found = scalar(database, "SELECT id FROM texts WHERE digest = ?", key)
+    return int(found or scalar(database, insert, key, text))
+
+
+def text_of(database: sqlite3.Connection, number: int) -> str:
+    return str(scalar(database, "SELECT text FROM texts WHERE id = ?", number))
 
 
 @contextmanager

@@ -10,13 +10,13 @@ from typing import Any
 from diplolens.backends.dispatch import Call
 from diplolens.codebook.schema import Codebook
 from diplolens.posts.post import Post, Row
-from diplolens.runs.store.database import digest, text_id, to_json
+from diplolens.runs.store.database import digest, scalar, text_id, to_json
 from diplolens.signals.trace import Outcome, Step
 
 _PENDING = """
-FROM posts p WHERE p.id > :after
+FROM posts p WHERE p.id > ?
 AND EXISTS (SELECT 1 FROM rows WHERE post = p.id AND skipped IS NULL)
-AND NOT EXISTS (SELECT 1 FROM verdicts WHERE settings = :settings AND post = p.id AND error IS NULL)
+AND NOT EXISTS (SELECT 1 FROM verdicts WHERE settings = ? AND post = p.id AND error IS NULL)
 """
 
 
@@ -45,6 +45,10 @@ class Recorder:
                 self._names.clear()
                 raise
 
+    def _scalar(self, query: str, *values: object) -> Any:
+        with self._lock:
+            return scalar(self._database, query, *values)
+
     def _text(self, text: str) -> int:
         return text_id(self._database, text)
 
@@ -67,21 +71,13 @@ class Recorder:
                 headers = {
                     names: self._text(to_json(names)) for names in {tuple(r.others) for r in chunk}
                 }
+                cells = ((headers[tuple(r.others)], to_json([*r.others.values()])) for r in chunk)
                 database.executemany(
                     "INSERT INTO rows SELECT NULL, ?, id, ?, ?, ?, ?, ?, ? "
                     "FROM posts WHERE digest = ?",
                     [
-                        (
-                            r.id,
-                            r.skipped,
-                            r.account,
-                            r.time,
-                            r.link,
-                            headers[tuple(r.others)],
-                            to_json([*r.others.values()]),
-                            post[0],
-                        )
-                        for r, post in zip(chunk, posts, strict=True)
+                        (r.id, r.skipped, r.account, r.time, r.link, *own, post[0])
+                        for r, own, post in zip(chunk, cells, posts, strict=True)
                     ],
                 )
 
@@ -89,38 +85,28 @@ class Recorder:
         self, key: Mapping[str, Any], shown: Mapping[str, Any], codebook: Codebook
     ) -> int:
         """`key` holds all that can change a verdict, and `shown` what a reader wants to know."""
+        query = """INSERT INTO settings VALUES (NULL, ?, ?, ?,
+            (SELECT coalesce(max(used), 0) + 1 FROM settings), datetime('now'), 0)
+        ON CONFLICT (digest) DO UPDATE SET used = excluded.used, json = excluded.json
+        RETURNING id"""
         with self._transaction() as database:
-            row = database.execute(
-                """INSERT INTO settings VALUES (NULL, ?, ?, ?,
-                    (SELECT coalesce(max(used), 0) + 1 FROM settings), datetime('now'), 0)
-                ON CONFLICT (digest) DO UPDATE SET used = excluded.used, json = excluded.json
-                RETURNING id""",
-                [
-                    digest(to_json(key).encode()),
-                    to_json(shown),
-                    self._text(codebook.model_dump_json()),
-                ],
-            ).fetchone()
-        return int(row[0])
+            book = self._text(codebook.model_dump_json())
+            return int(scalar(database, query, digest(to_json(key).encode()), to_json(shown), book))
 
     def count_pending(self, settings: int) -> int:
-        with self._lock:
-            query = self._database.execute(
-                f"SELECT count(*) {_PENDING}", {"after": 0, "settings": settings}
-            )
-            return int(query.fetchone()[0])
+        return int(self._scalar(f"SELECT count(*) {_PENDING}", 0, settings))
 
     def pending(self, settings: int, size: int) -> Iterator[dict[int, Post]]:
         """Batches of the posts that have no verdict under these settings, failed ones included."""
         fields = ", ".join(Post.__match_args__)
-        query = f"SELECT id, {fields} {_PENDING} ORDER BY id LIMIT :size"
-        values = {"after": 0, "settings": settings, "size": size}
+        query = f"SELECT id, {fields} {_PENDING} ORDER BY id LIMIT ?"
+        after = 0
         while True:
             with self._lock:
-                found = self._database.execute(query, values).fetchall()
+                found = self._database.execute(query, [after, settings, size]).fetchall()
             if not found:
                 return
-            values["after"] = found[-1][0]
+            after = found[-1][0]
             yield {number: Post(*values) for number, *values in found}
 
     def save(self, settings: int, outcomes: Mapping[int, Outcome], seconds: float) -> None:
@@ -158,18 +144,9 @@ class Recorder:
         with self._transaction() as database:
             prompt = to_json([self._text(piece) for piece in reply.prompt])
             usage = reply.requests, reply.input_tokens, reply.cached_tokens, reply.output_tokens
-            (number,) = database.execute(
-                "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                [
-                    self._name(call.model),
-                    prompt,
-                    reply.text,
-                    reply.error,
-                    *usage,
-                    call.seconds,
-                    call.cost,
-                ],
-            ).fetchone()
+            said = self._name(call.model), prompt, reply.text, reply.error
+            insert = "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
+            number = scalar(database, insert, *said, *usage, call.seconds, call.cost)
             database.executemany(
                 "INSERT OR REPLACE INTO answers VALUES (?, ?, ?)",
                 [(key, number, z) for key, z in zip(keys, reply.log_odds, strict=False)],
@@ -177,20 +154,16 @@ class Recorder:
         return int(number)
 
     def reply_to(self, call: int) -> str:
-        with self._lock:
-            query = self._database.execute("SELECT reply FROM calls WHERE id = ?", [call])
-            return str(query.fetchone()[0])
+        return str(self._scalar("SELECT reply FROM calls WHERE id = ?", call))
+
+    def last_call(self) -> int:
+        return self._scalar("SELECT max(id) FROM calls") or 0
 
     def spent(self) -> float:
-        with self._lock:
-            return float(self._database.execute("SELECT total(cost) FROM calls").fetchone()[0])
+        return float(self._scalar("SELECT total(cost) FROM calls"))
 
     def job_of(self, request: str) -> str | None:
-        with self._lock:
-            found = self._database.execute(
-                "SELECT job FROM jobs WHERE request = ?", [request]
-            ).fetchone()
-        return found[0] if found else None
+        return self._scalar("SELECT job FROM jobs WHERE request = ?", request) or None
 
     def set_job(self, requests: Iterable[str], job: str | None) -> None:
         with self._transaction() as database:

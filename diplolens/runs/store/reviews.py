@@ -1,9 +1,14 @@
 """A person's review of a post, which is kept beside the model's verdict."""
 
+import sqlite3
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
+import orjson
+
 from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.runs.store.database import text_id, text_of, to_json
 
 Status = Literal["accepted", "corrected", "partial"]
 _LEVELS = ("techniques", "narratives", "leaning")
@@ -39,6 +44,36 @@ class Review(NamedTuple):
         if judged < labels:
             return marks, "partial"
         return marks, "accepted" if marks == model else "corrected"
+
+
+class Reviews(dict[int, Review]):
+    """A run's reviews, by post."""
+
+    def __init__(self, database: sqlite3.Connection, codebook: Codebook) -> None:
+        self._database, self._hashes = database, codebook.definition_hashes
+        judged = cache(self._judged)
+        for post, seen, *marks in database.execute(
+            "SELECT post, judged, yes, leaning FROM reviews"
+        ):
+            self[post] = Review(Marks(*(frozenset(orjson.loads(m)) for m in marks)), judged(seen))
+
+    def _judged(self, text: int) -> frozenset[str]:
+        seen = orjson.loads(text_of(self._database, text))
+        return frozenset(label for label, _ in self._hashes.items() & seen.items())
+
+    def save(self, post: int, marks: Marks | None, judged: Iterable[str] = ()) -> None:
+        """Store a person's labels for a post or, with None, withdraw them."""
+        seen = {label: self._hashes[label] for label in judged}
+        with self._database as database:
+            database.execute("DELETE FROM reviews WHERE post = ?", [post])
+            if marks is not None:
+                database.execute(
+                    "INSERT INTO reviews VALUES (?, ?, ?, ?, datetime('now'))",
+                    [post, *(to_json(sorted(m)) for m in marks), text_id(database, to_json(seen))],
+                )
+        self.pop(post, None)
+        if marks is not None:
+            self[post] = Review(marks, frozenset(seen))
 
 
 def reviewed(verdict: dict[str, Any], review: Review | None, codebook: Codebook) -> dict[str, Any]:

@@ -4,7 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from diplolens.runs.store.run import Run, Usage
+import orjson
+
+from diplolens.runs.store.calls import Usage
+from diplolens.runs.store.results import status_of
+from diplolens.runs.store.run import Run
 
 _PROBLEMS_KEPT = 5
 
@@ -40,9 +44,15 @@ class Summary:
         return self.ok + self.left_out == self.rows
 
     def count(self, run: Run, on_purpose: str) -> None:
-        self.unknown_countries = run.unknown_countries()
-        for id_, status, error, verdict in run.statuses():
-            if verdict:
+        for country, rows in run.select(
+            "p.country, count(*)", "WHERE p.country NOT NULL GROUP BY 1"
+        ):
+            if not run.codebook.actor_named(country):
+                self.unknown_countries[country] = rows
+        stored = run.select("r.id, r.skipped, v.error, v.verdict", "ORDER BY r.position")
+        for id_, skipped, failure, said in stored:
+            status, error = status_of(skipped, failure, said)
+            if verdict := said and orjson.loads(said):
                 self.ok += 1
                 self.propaganda += bool(verdict["propaganda"])
                 self.asked += verdict["asked"]
