@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
+from diplolens.calibration.weights import Rule
 from diplolens.codebook.schema import BUILT_IN
 from diplolens.signals.aggregator import SignalAggregator
 from diplolens.signals.maths import sigmoid
-from diplolens.signals.weights import Rule, Thresholds
+from diplolens.signals.weights import Thresholds
 from tests.conftest import EXAMPLES, POSTS, assert_well_formed, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Oracle, Scripted, coin
 

@@ -9,7 +9,7 @@ import pytest
 
 import diplolens
 from diplolens import DiplolensError, Recipe, Run, Settings
-from diplolens.screener.fitted import BUILT_IN
+from diplolens.screener.fitted import BUILT_IN, Fitted
 from diplolens.screener.training import finetune
 from diplolens.screener.training.examples import read_examples
 from tests.conftest import cli, read_jsonl, write_jsonl
@@ -184,13 +184,12 @@ def test_partly_labelled_rows_teach_only_what_they_know():
 
 
 def test_the_shipped_weights_are_small_current_and_hold_no_pickle():
-    from diplolens.agents.examiner import prompt_hashes
-    from diplolens.signals.weights import ModelCalibration
+    from diplolens.calibration.loading import fitted_calibration
+    from diplolens.calibration.weights import ModelCalibration
 
     files = [path for path in BUILT_IN.rglob("*") if path.is_file()]
     assert sum(path.stat().st_size for path in files) < 30e6
     assert {path.suffix for path in files} == {".json", ".onnx", ".npz"}
-    (trust,) = map(ModelCalibration.load, BUILT_IN.glob("models/*"))
-    assert {label: entry.prompt_hash for label, entry in trust.labels.items()} == prompt_hashes(
-        CODEBOOK
-    )
+    for stored in map(ModelCalibration.load, BUILT_IN.glob("models/*")):
+        found = fitted_calibration(stored.model, CODEBOOK, Fitted(), Settings())
+        assert found.labels.keys() == CODEBOOK.definition_hashes.keys()

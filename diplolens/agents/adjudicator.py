@@ -8,10 +8,10 @@ from diplolens.agents.examiner import Examiner, Request
 from diplolens.agents.screener import ENCODER, NGRAMS, Case
 from diplolens.agents.specialists import Effort
 from diplolens.backends.dispatch import Answered
+from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.signals.aggregator import Role, SignalAggregator
 from diplolens.signals.trace import Outcome, Signal, Step
-from diplolens.signals.weights import RULING
 
 NAME = "adjudicator"
 _CLOSE_CALL = 0.25

@@ -7,9 +7,8 @@ from diplolens.agents.examiner import Examiner, Request
 from diplolens.agents.screener import Case
 from diplolens.codebook.schema import PROPAGANDA
 from diplolens.signals.aggregator import Role, SignalAggregator
-from diplolens.signals.maths import sigmoid
+from diplolens.signals.maths import CERTAIN, sigmoid
 from diplolens.signals.trace import Evidence, Outcome, Step
-from diplolens.signals.weights import CERTAIN
 
 NAME = "evidence"
 _LONGEST_PAIR = 0.75

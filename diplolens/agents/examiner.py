@@ -1,7 +1,6 @@
 """Putting the agents' questions to their models: all of a post's questions together."""
 
-import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from diplolens.backends.base import Brief, Query, Solved
@@ -36,20 +35,6 @@ def checklists(codebook: Codebook) -> dict[str, tuple[str, ...]]:
     own = {label.id: label.checklist for label in codebook.labels}
     root = tuple(dict.fromkeys(q for technique in codebook.techniques for q in technique.checklist))
     return {PROPAGANDA: root, **own} if root else own
-
-
-def prompt_hash(codebook: Codebook, definition_hash: str, questions: Iterable[str]) -> str:
-    """A digest of what a label's calibration depends on, the model aside."""
-    parts = _INSTRUCTIONS, brief(codebook).demonstrations, definition_hash, tuple(questions)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
-
-
-def prompt_hashes(codebook: Codebook) -> dict[str, str]:
-    definition_hashes = codebook.definition_hashes
-    return {
-        label: prompt_hash(codebook, definition_hashes[label], questions)
-        for label, questions in checklists(codebook).items()
-    }
 
 
 class Request(NamedTuple):

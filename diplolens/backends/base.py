@@ -51,6 +51,11 @@ class Brief:
     """What each question is meant to find. Long, so a backend may leave it out."""
     demonstrations: tuple[Solved, ...]
 
+    @property
+    def hashed(self) -> list[object]:
+        """The parts that every backend reads, as plain data for hashing."""
+        return [self.instructions, [(q.post, q.questions, a) for q, a in self.demonstrations]]
+
 
 @dataclass(frozen=True)
 class Chat:

@@ -11,6 +11,8 @@ from typing import NamedTuple, Protocol
 
 from diplolens.backends.base import Backend, Brief, Chat, Query, Reply
 from diplolens.errors import DiplolensError
+from diplolens.storage import migrations
+from diplolens.storage.hashing import content_hash
 
 OVER_BUDGET = "not asked: the cost limit was reached"
 
@@ -98,7 +100,10 @@ class Dispatcher:
             budget.reserve([0.0])
             budget.settle(0.0, self._cost(reply) or 0.0)
             log.record(Call(backend.name, reply, 0.0, self._cost(reply)), ())
-        self._salt = hashlib.sha256(repr((backend.identity, brief)).encode()).digest()
+        self._salts = (
+            content_hash("answer", backend.identity, brief.hashed, brief.definitions),
+            migrations.answer_salt(backend.identity, brief),
+        )
         self._pool = pool
         self._fatal: BaseException | None = None
 
@@ -123,19 +128,11 @@ class Dispatcher:
         written = dict(zip(distinct, self._pool.map(self._write, distinct), strict=True))
         return [written[chat] for chat in chats]
 
-    def _keys(self, query: Query) -> list[bytes]:
-        post = query.post
-        return [
-            hashlib.blake2b(f"{post}\0{q}".encode(), digest_size=16, key=self._salt).digest()
-            for q in query.questions
-        ]
-
     def _recall(self, query: Query) -> Answered:
-        keys, answered = self._keys(query), Answered()
-        stored = self._log.recall(keys)
-        for question, key in zip(query.questions, keys, strict=True):
-            if key in stored:
-                answered.calls[question], answered.log_odds[question] = stored[key]
+        keys = {k: q for salt in self._salts for k, q in _keys(query, salt).items()}
+        answered = Answered()
+        for key, stored in self._log.recall([*keys]).items():
+            answered.calls[keys[key]], answered.log_odds[keys[key]] = stored
         return answered
 
     def _cost(self, reply: Reply) -> float | None:
@@ -151,8 +148,10 @@ class Dispatcher:
         return [self._record(q, r, seconds) for q, r in zip(chunk, replies, strict=False)] + refused
 
     def _write(self, chat: Chat) -> Written:
-        key = hashlib.sha256(repr((self.backend.identity, chat)).encode()).digest()[:16]
-        if stored := self._log.recall([key]).get(key):
+        model = self.backend.identity
+        current = content_hash("chat", model, chat.turns, chat.limit, chat.choices)
+        keys = [bytes.fromhex(key)[:16] for key in (current, migrations.chat_key(model, chat))]
+        if stored := next(iter(self._log.recall(keys).values()), None):
             return Written(self._log.reply_to(stored[0]), None, stored[0])
         replies, seconds = self._within_budget(
             [self.backend.allowance_to_write(chat)], lambda _: [self.backend.write(chat)]
@@ -162,7 +161,7 @@ class Dispatcher:
         reply = replace(replies[0], prompt=replies[0].prompt or chat.turns, log_odds=(None,))
         error = reply.error or (None if reply.text.strip() else "the reply is empty")
         call = Call(self.backend.name, replace(reply, error=error), seconds, self._cost(reply))
-        return Written(reply.text, error, self._log.record(call, () if error else [key]))
+        return Written(reply.text, error, self._log.record(call, () if error else keys[:1]))
 
     def _within_budget(
         self, allowances: Sequence[Reply], send: Callable[[int], Sequence[Reply]]
@@ -192,10 +191,19 @@ class Dispatcher:
             reply = replace(reply, log_odds=(), error=fault)
         if not reply.prompt:
             reply = replace(reply, prompt=(query.post, "\n".join(query.questions)))
-        keys = () if reply.error else self._keys(query)
+        keys = () if reply.error else [*_keys(query, self._salts[0])]
         call = self._log.record(Call(self.backend.name, reply, seconds, self._cost(reply)), keys)
         answers = {} if reply.error else dict(zip(query.questions, reply.log_odds, strict=True))
         return Answered(answers, dict.fromkeys(query.questions, call), reply.error)
+
+
+def _keys(query: Query, salt: str) -> dict[bytes, str]:
+    """Each question, by the key under which its answer is stored."""
+    post, key = query.post, bytes.fromhex(salt)
+    return {
+        hashlib.blake2b(f"{post}\0{q}".encode(), digest_size=16, key=key).digest(): q
+        for q in query.questions
+    }
 
 
 def _fault(query: Query, reply: Reply) -> str | None:

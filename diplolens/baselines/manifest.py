@@ -3,7 +3,8 @@
 from typing import Literal, Self
 
 from diplolens.settings import Settings
-from diplolens.signals.weights import DefinitionHashes, Stored, Thresholds
+from diplolens.signals.weights import DefinitionHashes, Thresholds
+from diplolens.storage.stored import Stored
 
 MANIFEST = "baseline.json"
 ANY_LANGUAGE = "any"
@@ -12,6 +13,7 @@ LLM = "llm"
 
 
 class Baseline(Stored):
+    format: Literal[1] = 1
     system: Literal["encoder", "propaltl"]
     encoders: dict[str, str]
     """The base model for each language. Its tuned weights are in LANGUAGE.safetensors."""

@@ -17,7 +17,7 @@ from diplolens.errors import DiplolensError
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.training.examples import Example
-from diplolens.screener.training.recipe import fingerprint
+from diplolens.screener.training.recipe import training_hash
 from diplolens.settings import Settings
 
 RESULTS = "results.json"
@@ -65,7 +65,7 @@ def open_workshop(
         raise DiplolensError(f"{folder} has other files in it. Choose a new or empty folder.")
     elif (folder / "fitted.json").exists():
         raise DiplolensError(f"{folder} is a fitted folder. Choose a new or empty folder.")
-    work = folder / _WORK / fingerprint((recipe, str(settings.model)), examples, codebook)
+    work = folder / _WORK / training_hash((vars(recipe), str(settings.model)), examples, codebook)
     work.mkdir(parents=True, exist_ok=True)
     with writing(folder / _WORK / "replies.run") as database:
         recorder = Recorder(database)

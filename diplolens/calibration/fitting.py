@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 
 from diplolens.agents.adjudicator import FAINTEST_RULING
-from diplolens.agents.examiner import Examiner, Request, checklists, prompt_hashes
+from diplolens.agents.examiner import Examiner, Request, checklists
+from diplolens.calibration.probes import prompt_hashes
 from diplolens.calibration.rules import Sample, fit_rules, fit_ruling
+from diplolens.calibration.weights import RULING, LabelCalibration, ModelCalibration, Rule, Term
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
 from diplolens.graph.assembly import form_team
@@ -19,7 +21,6 @@ from diplolens.screener.training.examples import Example
 from diplolens.settings import Settings
 from diplolens.signals.aggregator import ROLES, families
 from diplolens.signals.maths import logit
-from diplolens.signals.weights import RULING, LabelCalibration, ModelCalibration, Rule, Term
 from diplolens.terminal import progress
 
 _CHUNK = 8
@@ -35,7 +36,7 @@ def fit_calibration(
     settings: Settings,
 ) -> ModelCalibration:
     settings = settings.model_copy(update={"effort": "thorough", "screener": True})
-    prompt_hash, family, rates = (
+    hashes, family, rates = (
         prompt_hashes(codebook),
         families(codebook),
         _base_rates(train, codebook),
@@ -43,7 +44,7 @@ def fit_calibration(
     silent = LabelCalibration(
         prompt_hash="", method="assumed", beside_screener=Rule(), alone=Rule()
     )
-    untrusted = ModelCalibration(model=model, labels=dict.fromkeys(prompt_hash, silent))
+    untrusted = ModelCalibration(model=model, labels=dict.fromkeys(hashes, silent))
     with form_team(settings, codebook, fitted, examiner, dict.fromkeys(ROLES, untrusted)) as team:
         samples = list(_ask(team, held_out, settings.progress))
     unaided = [
@@ -65,13 +66,13 @@ def fit_calibration(
     def trust_with(ruling: Rule) -> ModelCalibration:
         labels = {
             label: LabelCalibration(
-                prompt_hash=prompt_hash[label],
+                prompt_hash=hashes[label],
                 method="fitted",
                 beside_screener=beside[label],
                 alone=alone[label],
                 ruling=ruling,
             )
-            for label in prompt_hash
+            for label in hashes
         }
         return ModelCalibration(model=model, labels=labels, thresholds_alone=fit_thresholds(scored))
 

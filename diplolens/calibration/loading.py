@@ -1,17 +1,20 @@
-"""How far to trust a model: from its fitted weights where they still hold, or else from probes."""
+"""Finding a model's calibration: its fitted weights where they still hold, or else probes."""
 
-import hashlib
 import logging
 
 from diplolens import __version__
-from diplolens.agents.examiner import Examiner, prompt_hash, prompt_hashes
+from diplolens.agents.examiner import Examiner, brief, checklists
 from diplolens.backends.base import Backend
 from diplolens.calibration import probing
+from diplolens.calibration.probes import prompt_hash
+from diplolens.calibration.weights import ModelCalibration
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.screener.fitted import Fitted, calibration_file
 from diplolens.settings import Settings
 from diplolens.signals.aggregator import Role
-from diplolens.signals.weights import ModelCalibration, Thresholds
+from diplolens.signals.weights import Thresholds
+from diplolens.storage import migrations
+from diplolens.storage.hashing import content_hash
 
 _log = logging.getLogger(__name__)
 
@@ -20,16 +23,16 @@ def fitted_calibration(
     identity: str, codebook: Codebook, fitted: Fitted, settings: Settings
 ) -> ModelCalibration:
     """The fitted weights of this model, for the labels whose prompts are still those measured."""
-    stored = fitted.trust(identity) if settings.calibration == "fitted" else None
+    stored = fitted.calibration(identity) if settings.calibration == "fitted" else None
     if stored is None:
         return ModelCalibration(model=identity, labels={})
-    current = prompt_hashes(codebook)
+    definitions, questions = codebook.definition_hashes, checklists(codebook)
     if PROPAGANDA in stored.labels and PROPAGANDA in fitted.screened(codebook):
         # It stands for the techniques that were learned, whatever has been added since.
-        asked = stored.labels[PROPAGANDA].beside_screener.terms
-        current[PROPAGANDA] = prompt_hash(
-            codebook, fitted.manifest.definition_hashes[PROPAGANDA], asked
-        )
+        definitions[PROPAGANDA] = fitted.manifest.definition_hashes[PROPAGANDA]
+        questions[PROPAGANDA] = tuple(stored.labels[PROPAGANDA].beside_screener.terms)
+    shared, hashed = brief(codebook), migrations.prompt_hash if stored.format == 1 else prompt_hash
+    current = {x: hashed(shared, definitions[x], questions[x]) for x in definitions}
     labels = {label: e for label, e in stored.labels.items() if e.prompt_hash == current.get(label)}
     thresholds = stored.thresholds_alone if len(labels) == len(current) else Thresholds()
     return ModelCalibration(model=identity, labels=labels, thresholds_alone=thresholds)
@@ -50,10 +53,8 @@ def calibrated(
     known = fitted_calibration(backend.identity, codebook, fitted, settings)
     if not (missing := unmeasured(known, codebook)):
         return known
-    book = hashlib.sha256(f"{codebook.model_dump_json()}{missing}".encode()).hexdigest()
-    cached = calibration_file(
-        settings.cache / "calibrations", f"{known.model} {book} {__version__}"
-    )
+    key = content_hash("probes", known.model, codebook.model_dump(), missing, __version__)
+    cached = calibration_file(settings.cache / "calibrations", key)
     if not cached.exists():
         _log.info("Calibrating %s on invented posts. This is done once.", backend.name)
         measured = probing.measure(codebook, examiner, role, missing)

@@ -3,13 +3,25 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from diplolens.agents.adjudicator import ruling_question
-from diplolens.agents.examiner import Examiner, Request
+from diplolens.agents.examiner import Examiner, Request, brief, checklists
 from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.backends.base import Brief
 from diplolens.backends.dispatch import OVER_BUDGET, Answered
 from diplolens.codebook.schema import PROPAGANDA, Codebook, Probe
 from diplolens.errors import DiplolensError
 from diplolens.signals.aggregator import Role
-from diplolens.signals.weights import bounded
+from diplolens.signals.maths import bounded
+from diplolens.storage.hashing import content_hash
+
+
+def prompt_hash(shared: Brief, definition_hash: str, questions: tuple[str, ...]) -> str:
+    """The hash of what a label's calibration depends on, the model aside."""
+    return content_hash("prompt", shared.hashed, definition_hash, questions)[:12]
+
+
+def prompt_hashes(codebook: Codebook) -> dict[str, str]:
+    shared, questions = brief(codebook), checklists(codebook)
+    return {x: prompt_hash(shared, h, questions[x]) for x, h in codebook.definition_hashes.items()}
 
 
 def probes_for(

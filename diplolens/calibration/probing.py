@@ -10,12 +10,13 @@ from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean, median, pstdev
 from typing import NamedTuple
 
-from diplolens.agents.examiner import Examiner, checklists, prompt_hashes
-from diplolens.calibration.probes import ask, probes_for, rulings_for
+from diplolens.agents.examiner import Examiner, checklists
+from diplolens.calibration.probes import ask, probes_for, prompt_hashes, rulings_for
+from diplolens.calibration.weights import RULING, LabelCalibration, Rule, Term
 from diplolens.codebook.schema import Codebook
 from diplolens.signals.aggregator import Role, families
 from diplolens.signals.maths import logit
-from diplolens.signals.weights import RULING, Family, LabelCalibration, Rule, Term
+from diplolens.signals.weights import Family
 
 _STEEPNESS = 6
 _BASE_RATES: dict[Family, float] = {"propaganda": 0.25, "technique": 0.25, "narrative": 0.25}
@@ -59,11 +60,11 @@ _RULING = {RULING: Term(weight=1, centre=0)}
 
 def assumed(codebook: Codebook) -> dict[str, LabelCalibration]:
     """What a strong model would earn. For estimates that may not call the model."""
-    skill, prompt_hash = _Skill(pivot=0, gap=10, noise=2, accuracy=0.98), prompt_hashes(codebook)
+    skill, hashes = _Skill(pivot=0, gap=10, noise=2, accuracy=0.98), prompt_hashes(codebook)
     questions = checklists(codebook)
     return {
         label: LabelCalibration(
-            prompt_hash=prompt_hash[label],
+            prompt_hash=hashes[label],
             method="assumed",
             beside_screener=skill.rule(score),
             alone=skill.rule(score, base=logit(_BASE_RATES[family])),
@@ -77,7 +78,7 @@ def assumed(codebook: Codebook) -> dict[str, LabelCalibration]:
 def measure(
     codebook: Codebook, examiner: Examiner, role: Role, labels: Collection[str]
 ) -> dict[str, LabelCalibration]:
-    questions, family, prompt_hash = (
+    questions, family, hashes = (
         checklists(codebook),
         families(codebook),
         prompt_hashes(codebook),
@@ -105,7 +106,7 @@ def measure(
                 alone = contrasted, skill
         for label in plain:
             entries[label] = LabelCalibration(
-                prompt_hash=prompt_hash[label],
+                prompt_hash=hashes[label],
                 method="probes",
                 beside_screener=beside[1].rule(plain[label]),
                 alone=alone[1].rule(alone[0][label], base=logit(_BASE_RATES[name])),

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from diplolens.agents.examiner import checklists
+from diplolens.calibration.weights import RULING, Answers, Rule, Term
 from diplolens.codebook.schema import Codebook
 from diplolens.screener.training.linear import logistic
 from diplolens.signals.aggregator import families
-from diplolens.signals.maths import Floats
-from diplolens.signals.weights import RULING, Answers, Rule, Term, bounded
+from diplolens.signals.maths import Floats, bounded
 
 _FEWEST_ANSWERS = 5
 

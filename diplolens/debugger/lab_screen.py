@@ -16,6 +16,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Static
 
 from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import Codebook
 from diplolens.debugger import views
 from diplolens.debugger.dialogs import Choice, Notice, Question
@@ -26,7 +27,6 @@ from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError
 from diplolens.runs.diff import changes
 from diplolens.runs.store.run import Trace
-from diplolens.signals.weights import RULING
 
 Value = TypeVar("Value")
 _READY = "Experiment. Nothing here alters the run."

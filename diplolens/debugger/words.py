@@ -1,10 +1,10 @@
 """A verdict in words. Every statement is read off the trace, so none can be made up."""
 
 from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.runs.store.run import Trace
 from diplolens.signals.trace import Signal
-from diplolens.signals.weights import RULING
 
 _SOURCES = {ENCODER: "the encoder", NGRAMS: "the wording", RULING: "the LLM's ruling"}
 _NAMED = 2

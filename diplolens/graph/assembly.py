@@ -13,6 +13,7 @@ from diplolens.backends.base import Backend
 from diplolens.backends.dispatch import Budget, CallLog, Dispatcher
 from diplolens.backends.opening import open_backend
 from diplolens.calibration.loading import calibrated
+from diplolens.calibration.weights import ModelCalibration
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.graph.team import Team
@@ -20,7 +21,6 @@ from diplolens.posts.readers.rows import read_accounts
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Model, Settings
 from diplolens.signals.aggregator import ROLES, Role, SignalAggregator
-from diplolens.signals.weights import ModelCalibration
 
 _log = logging.getLogger(__name__)
 Opener = Callable[[Model, Settings, CallLog], Backend]

@@ -8,13 +8,13 @@ from diplolens.agents.adjudicator import claim
 from diplolens.agents.examiner import Examiner, Request
 from diplolens.backends.base import Backend, Brief, Chat, Price, Query, Reply
 from diplolens.backends.dispatch import Answered, Call
+from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
 from diplolens.runs.store.calls import read_call
 from diplolens.runs.store.recorder import Recorder
 from diplolens.signals.aggregator import Role
 from diplolens.signals.maths import logit
-from diplolens.signals.weights import RULING
 
 
 class ReplayLog(Recorder):

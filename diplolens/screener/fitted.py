@@ -3,14 +3,17 @@
 import hashlib
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Literal
 
+from diplolens.calibration.weights import ModelCalibration
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.screener.authors import AuthorModel
 from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.ngrams import NgramModel
 from diplolens.screener.reader import Reader
-from diplolens.signals.weights import Blend, DefinitionHashes, ModelCalibration, Stored, Thresholds
+from diplolens.signals.weights import Blend, DefinitionHashes, Thresholds
+from diplolens.storage.stored import Stored
 
 BUILT_IN = Path(__file__).parents[1] / "fitted"
 MANIFEST, ENCODER, NGRAMS = "fitted.json", "encoder.onnx", "ngrams.npz"
@@ -18,6 +21,8 @@ AUTHORS, MODELS = "authors", "models"
 
 
 class Manifest(Stored):
+    format: Literal[1, 2] = 2
+    """Also the version of the hash in `recipe`."""
     base: str
     """The hub model, or the folder, that has the tokenizer and the word embeddings."""
     base_digest: str
@@ -65,7 +70,7 @@ class Fitted:
             PROPAGANDA
         )
 
-    def trust(self, model: str) -> ModelCalibration | None:
+    def calibration(self, model: str) -> ModelCalibration | None:
         path = calibration_file(self.folder, model)
         return ModelCalibration.load(path) if path.exists() else None
 

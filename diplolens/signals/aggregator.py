@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from diplolens.calibration.weights import ModelCalibration, Rule
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.signals.maths import logit, sigmoid
-from diplolens.signals.weights import Family, ModelCalibration, Rule, Thresholds
+from diplolens.signals.weights import Family, Thresholds
 
 Role = Literal["detector", "extractor", "adjudicator"]
 ROLES: tuple[Role, ...] = ("detector", "extractor", "adjudicator")

@@ -7,6 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
+CERTAIN = 8.0
+"""Beyond these log-odds, a model's extra confidence means nothing."""
+
+
+def bounded(log_odds: float) -> float:
+    return min(max(log_odds, -CERTAIN), CERTAIN)
 
 
 def sigmoid(log_odds: float) -> float:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from diplolens.backends.base import Brief, Query, escape_control_tokens
-from diplolens.signals.weights import CERTAIN
+from diplolens.signals.maths import CERTAIN
 
 STATED = 4.0
 """The log-odds that stand for a bare yes, where a server gives no probabilities."""

@@ -2,7 +2,8 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from diplolens.agents.examiner import Examiner
@@ -54,7 +55,7 @@ def fit(
     with explained():
         codebook = codebook_for(listed(labelled), settings.codebook)
         examples = enough_examples(listed(labelled), codebook, layout or Layout())
-        done = _already_fitted(folder, recipe.digest(examples, codebook), overwrite)
+        done = _already_fitted(folder, partial(recipe.hash, examples, codebook), overwrite)
         work = folder / _WORK
         work.mkdir(parents=True, exist_ok=True)
         # The models are opened first, so that a wrong name fails before the training.
@@ -91,9 +92,9 @@ def fit(
     return folder
 
 
-def _already_fitted(folder: Path, recipe: str, overwrite: bool) -> bool:
+def _already_fitted(folder: Path, recipe_hash: Callable[[int], str], overwrite: bool) -> bool:
     if (folder / MANIFEST).exists():
-        if Manifest.load(folder / MANIFEST).recipe == recipe:
+        if (stored := Manifest.load(folder / MANIFEST)).recipe == recipe_hash(stored.format):
             _log.info("The screener in %s was already fitted to these posts.", folder)
             return True
         if not overwrite:

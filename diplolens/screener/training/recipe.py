@@ -1,11 +1,12 @@
 """The options of `fit`."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from diplolens.codebook.schema import Codebook
 from diplolens.screener.training.examples import Example
+from diplolens.storage import migrations
+from diplolens.storage.hashing import VERSION, content_hash
 
 DEFAULT_ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
@@ -16,14 +17,18 @@ class Recipe:
     epochs: int = 3
     seed: int = 0
 
-    def digest(self, examples: Sequence[Example], codebook: Codebook) -> str:
-        return fingerprint(self, examples, codebook)
+    def hash(self, examples: Sequence[Example], codebook: Codebook, version: int = VERSION) -> str:
+        options = self.encoder, self.epochs, self.seed
+        if version == 1:
+            known = ((example, example.targets(codebook)) for example in examples)
+            return migrations.training_hash(options, codebook.definition_hashes, known)
+        return training_hash(options, examples, codebook)
 
 
-def fingerprint(recipe: object, examples: Sequence[Example], codebook: Codebook) -> str:
-    """By which a training knows its own earlier work."""
-    hashed = hashlib.sha256(repr((recipe, codebook.definition_hashes)).encode())
-    for example in examples:
-        post = repr(example.post).replace(", context=None)", ")")
-        hashed.update(f"({post}, {example.actor!r}, {example.targets(codebook)!r})".encode())
-    return hashed.hexdigest()[:16]
+def training_hash(options: object, examples: Sequence[Example], codebook: Codebook) -> str:
+    """The hash of the options and the data, used to find a checkpoint to resume."""
+    posts = [
+        (e.post.text, e.post.account, e.post.kind, e.post.context, e.actor, e.targets(codebook))
+        for e in examples
+    ]
+    return content_hash("training", options, codebook.definition_hashes, posts)[:16]

@@ -77,7 +77,7 @@ def fit_screener(
     return Manifest(
         base=recipe.encoder,
         base_digest=vocabulary.digest,
-        recipe=recipe.digest(examples, codebook),
+        recipe=recipe.hash(examples, codebook),
         definition_hashes=codebook.definition_hashes,
         blends=blends,
         thresholds=fit_thresholds(scored),

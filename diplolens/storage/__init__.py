@@ -1,0 +1,1 @@
+"""What every stored file shares: hashes, and their earlier versions."""
