@@ -8,10 +8,9 @@ import numpy as np
 import diplolens
 from benchmarks.common import CODEBOOK, Rows, dev_posts, headlines, parser, read, row, write
 from diplolens import Layout, Settings
-from diplolens.agents.adjudicator import Adjudicator
 from diplolens.backends.dispatch import Budget
 from diplolens.evaluation.tasks import Figure
-from diplolens.graph.assembly import open_team
+from diplolens.graph.team import open_team
 from diplolens.graph.wiring import judge, wire
 from diplolens.posts.readers.rows import read_rows
 from diplolens.runs.store.database import writing
@@ -30,11 +29,6 @@ def labelled(posts: Rows, effort: str, work: Path) -> Rows:
     return read(output)
 
 
-class _NoQuotes:
-    def quote_all(self, cases, outcomes):
-        return outcomes
-
-
 def llm_alone(posts: Rows, work: Path) -> Rows:
     """`thorough` without the screener. Rulings and quotes would need new calls, so are left out."""
     settings = Settings(effort="thorough", screener=False)
@@ -42,8 +36,7 @@ def llm_alone(posts: Rows, work: Path) -> Rows:
         writing(work / "dev.run") as database,
         open_team(settings, CODEBOOK, Fitted(), Recorder(database), Budget()) as team,
     ):
-        plain = Adjudicator(team.aggregator, team.examiner, "fast", ())
-        graph = wire(replace(team, adjudicator=plain, evidence=_NoQuotes())).compile()
+        graph = wire(replace(team, rounds=team.rounds[:-1], evidence=None)).compile()
         outcomes = judge(graph, [entry.post for entry in read_rows([posts], Layout())])
     return [{"id": p["id"], **asdict(o.verdict)} for p, o in zip(posts, outcomes, strict=True)]
 
@@ -76,7 +69,7 @@ def gain_where_asked(balanced: Rows, fast: Rows, gold: Rows, work: Path) -> None
     tallies = []
     with diplolens.Run.open(work / "dev.run") as run:
         for trace, after, before, post in zip(run.traces(), balanced, fast, gold, strict=False):
-            moved = {s.label for step in trace.steps[2:] for s in step.signals}
+            moved = {s.label for step in trace.steps if step.calls for s in step.signals}
             known = {label: true for label in moved if (true := truth(post, label)) is not None}
             given = [
                 {*r["techniques"], *r["narratives"], r["propaganda"] and "propaganda"}

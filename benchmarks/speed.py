@@ -82,7 +82,8 @@ def answers(path: Path) -> dict:
         return {
             (n, s.source): s.log_odds
             for n, t in enumerate(run.traces())
-            for step in t.steps[2:-1]
+            for step in t.steps
+            if step.kind == "specialist"
             for s in step.signals
         }
 

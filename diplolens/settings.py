@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -19,11 +20,12 @@ from diplolens.errors import DiplolensError, describe
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
 
+    from diplolens.agents.agent import Agent
     from diplolens.backends.base import Backend
 
     Model = str | Path | Backend | BaseChatModel
 else:
-    Model = Any  # Importing LangChain's classes to check this would slow every command.
+    Model = Agent = Any  # Importing their classes to check them would slow every command.
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
@@ -49,6 +51,7 @@ class Settings(BaseSettings):
     calibration: Literal["fitted", "probes"] = "fitted"
     system: Literal["agents", "one-call", "few-shot"] = "agents"
     examples: Path | None = None
+    agents: Sequence[Agent] = ()
 
     model: Model = DEFAULT_MODEL
     detector_model: Model | None = None

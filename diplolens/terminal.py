@@ -1,13 +1,17 @@
 """Printing, so that nothing in a post can act on the terminal."""
 
+import dataclasses
+import json
 import logging
 import re
 import sys
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from tqdm.auto import tqdm
 
+T = TypeVar("T")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -21,9 +25,6 @@ def say(message: str) -> None:
 
 
 def print_json(value: object) -> None:
-    import dataclasses
-    import json
-
     print(json.dumps(value, default=dataclasses.asdict))
 
 
@@ -37,3 +38,10 @@ def progress(title: str, total: int, shown: bool, unit: str = "post") -> "tqdm[A
     from tqdm.auto import tqdm
 
     return tqdm(desc=title, total=total, unit=unit, smoothing=0, disable=not shown)
+
+
+def in_chunks(title: str, items: Sequence[T], size: int, shown: bool) -> Iterator[Sequence[T]]:
+    with progress(title, len(items), shown and len(items) > size) as bar:
+        for start in range(0, len(items), size):
+            yield (chunk := items[start : start + size])
+            bar.update(len(chunk))

@@ -33,6 +33,25 @@ def test_every_row_keeps_the_promises_of_the_format(effort):
         assert_well_formed(row, CODEBOOK)
 
 
+def test_the_shipped_weights_reach_a_floor_on_invented_posts():
+    """The codebook's probes, which nothing was trained on."""
+    techniques = {technique.id for technique in CODEBOOK.techniques}
+    gold = [
+        {"id": n, "country": probe.actor, "text": probe.text}
+        | {
+            "techniques": [*techniques & {*probe.labels}],
+            "narratives": [*{*probe.labels} - techniques],
+        }
+        for n, probe in enumerate(CODEBOOK.probes)
+    ]
+    scores = diplolens.evaluate(
+        labelled(write_jsonl("in.jsonl", gold), effort="fast"), gold
+    ).overall
+    assert scores["1A"].scores["f1"].value > 0.85
+    assert scores["1C"].scores["icm"].value > 0.5
+    assert scores["narratives"].scores["f1_avg"].value > 0.85
+
+
 def test_plain_cases_get_their_labels():
     rows = labelled(effort="fast")
     assert "undiplomatic_assertiveness" in rows[0]["techniques"]

@@ -132,7 +132,9 @@ def test_real_models_translate_and_name_emotions(small_model, encoder):
     torch.manual_seed(0)
     moods = {0: "JOY", 1: "ANGER"}
     kind = transformers.AutoModelForSequenceClassification
-    kind.from_pretrained(encoder, id2label=moods).save_pretrained("moods")
+    always_angry = kind.from_pretrained(encoder, id2label=moods)
+    always_angry.classifier.bias.data = torch.tensor([-50.0, 50.0])
+    always_angry.save_pretrained("moods")
     transformers.AutoTokenizer.from_pretrained(encoder).save_pretrained("moods")
     texts = ["The house is big."]
     with (
@@ -143,5 +145,21 @@ def test_real_models_translate_and_name_emotions(small_model, encoder):
     ):
         assert " es " in helpers.translate(texts, "en", "es", "google/flan-t5-small")[0]
         assert helpers.translate(texts, "en", "es", "llm")[0]
-        assert helpers.emotions(texts, "moods")[0] in ("joy", "anger")
-        assert helpers.emotions(texts, "llm")[0].isalpha()
+        assert helpers.emotions(texts, "moods") == ["anger"]
+        assert helpers.emotions(texts, "llm")[0] in (
+            "joy",
+            "sadness",
+            "anger",
+            "fear",
+            "surprise",
+            "disgust",
+        )
+
+
+def test_the_emotion_is_the_one_that_the_llm_agrees_with_most():
+    model = Scripted(lambda text, question: question.split()[-1] in text)
+    with (
+        writing(None) as database,
+        open_helpers(Settings(model=model), CODEBOOK, Recorder(database), Budget()) as helpers,
+    ):
+        assert helpers.emotions(["Such fear.", "Such disgust."], "llm") == ["fear", "disgust"]

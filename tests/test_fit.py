@@ -1,18 +1,23 @@
 """`fit`, for real, on invented posts and a small encoder."""
 
 import itertools
+import math
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import diplolens
 from diplolens import DiplolensError, Recipe, Run, Settings
+from diplolens.hub import fetch
+from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.fitted import BUILT_IN, Fitted
-from diplolens.screener.training import finetune
-from diplolens.screener.training.examples import read_examples
-from tests.conftest import cli, read_jsonl, write_jsonl
+from diplolens.screener.training import finetune, trainer
+from diplolens.screener.training.examples import read_examples, split
+from diplolens.screener.training.export import export
+from tests.conftest import POSTS, cli, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK
 
 RECIPE = Recipe("sentence-transformers/all-MiniLM-L6-v2", epochs=2)
@@ -57,6 +62,10 @@ def set_up(folder):
 def fitted(tmp_path_factory):
     train, settings = set_up(folder := tmp_path_factory.mktemp("fit"))
     return diplolens.fit(train, folder / "fitted", settings=settings, recipe=RECIPE)
+
+
+def examples_of(path, settings):
+    return read_examples([path], diplolens.Codebook.load(settings.codebook), diplolens.Layout())
 
 
 def contents(folder):
@@ -109,16 +118,16 @@ def test_a_fitted_folder_labels_new_posts_and_the_llm_covers_what_had_no_example
 
 def test_an_interrupted_fit_ends_with_the_same_weights(fitted, monkeypatch):
     train, settings = set_up(Path())
-    steps, learn = [], finetune._learn
+    steps, log_odds = [], finetune.Network.log_odds
 
     def interrupt_once(*arguments):
         steps.append(1)
         if len(steps) == 4:
             raise KeyboardInterrupt
-        learn(*arguments)
-        monkeypatch.setattr(finetune, "_CHECKPOINT_SECONDS", 0 if len(steps) == 3 else 1000)
+        monkeypatch.setattr(trainer, "_CHECKPOINT_SECONDS", 0 if len(steps) == 3 else 1000)
+        return log_odds(*arguments)
 
-    monkeypatch.setattr(finetune, "_learn", interrupt_once)
+    monkeypatch.setattr(finetune.Network, "log_odds", interrupt_once)
     with pytest.raises(KeyboardInterrupt):
         diplolens.fit(train, "again", settings=settings, recipe=RECIPE)
     with pytest.raises(DiplolensError, match="interrupted"):
@@ -126,28 +135,24 @@ def test_an_interrupted_fit_ends_with_the_same_weights(fitted, monkeypatch):
     assert list(Path("again").rglob("checkpoint.safetensors"))
     diplolens.fit(train, "again", settings=settings, recipe=RECIPE)
     assert contents(Path("again")) == contents(fitted)
+    batches = RECIPE.epochs * math.ceil(len(split(examples_of(train, settings), 0)[0]) / 16)
+    assert len(steps) == batches + 1, "only the interrupted step is done again"
 
 
 def test_the_int8_graph_matches_torch():
-    import json
-
-    import torch
-
-    from diplolens.hub import fetch
-    from diplolens.screener.encoder import Encoder, Vocabulary
-    from diplolens.screener.training.export import export
-
     torch.manual_seed(0)
-    config = fetch(RECIPE.encoder, "config.json")
-    vocabulary, network = Vocabulary(RECIPE.encoder), finetune.Network(config.parent, 50).eval()
-    export(
-        {name: t.numpy() for name, t in network.state_dict().items()},
-        json.loads(config.read_bytes()),
-        Path("e.onnx"),
-    )
-    (window,) = vocabulary.tokenizer.windows("Valdoria:", ROWS[0]["text"])
-    ours = Encoder(Path("e.onnx"), vocabulary).token_scores(window.ids).mean(0)
-    assert np.corrcoef(ours, network([window.ids])[0].detach().numpy())[0, 1] > 0.98
+    base = RECIPE.encoder
+    vocabulary = Vocabulary(base)
+    network = finetune.Network(fetch(base, "config.json").parent, 50).eval()
+    ids = [vocabulary.tokenizer.windows("Valdoria:", post["text"])[0].ids for post in POSTS]
+    export(network, Path("e.onnx"))
+    assert str(Path(torch.__file__).parent).encode() not in Path("e.onnx").read_bytes()
+    encoder, ids = Encoder(Path("e.onnx"), vocabulary), ids[:4]
+    expected = network.log_odds(ids).detach().numpy()
+    found = np.array([encoder.token_scores(own).mean(0) for own in ids])
+    between_posts = np.abs(expected - expected.mean(0)).mean()
+    assert np.abs(found - expected).mean() < between_posts / 4
+    assert np.abs(found - expected).max() < between_posts
 
 
 def test_a_folder_with_other_things_in_it_is_not_replaced(fitted):

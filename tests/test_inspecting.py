@@ -135,6 +135,8 @@ def test_a_run_of_format_1_opens_whole(writable, monkeypatch):
     monkeypatch.setattr("os.access", lambda path, *_: writable or Path(path).name != "old.run")
     with Run.open("old.run") as run:
         assert list(run.results()) == read_jsonl(folder / "labels.jsonl")
-        assert all(trace.steps[1].signals and trace.calls for trace in run.traces())
+        assert all(trace.step("reader").signals and trace.calls for trace in run.traces())
+        first = next(run.traces())
+        assert (first.step("specialist").label, first.steps[0].kind) == ("CH1", "actor")
     assert diplolens.write_report("old.run").exists()
     assert (Path("old.run").read_bytes() != before) == writable

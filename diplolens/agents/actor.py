@@ -1,7 +1,7 @@
 """The actor identifier: whom a post speaks for, and in what language."""
 
 from collections.abc import Callable, Collection, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from diplolens.codebook.schema import Codebook, folded
@@ -14,6 +14,7 @@ from diplolens.signals.trace import Signal, Step, Verdict
 
 NAME = "actor identifier"
 _SHORTEST_STEM = 4
+actor_step = partial(Step, NAME, kind="actor")
 
 
 class Identity(NamedTuple):
@@ -59,17 +60,17 @@ class ActorIdentifier:
             actor = self._codebook.actor_named(stated)
             origin = "the input" if post.country else "the account list"
             note = f"{actor or 'none of the actors'}, as {origin} says"
-            return Identity(actor, source, language, Step(NAME, note))
+            return Identity(actor, source, language, actor_step(note))
         authors = self._authors()
         if post.account and (actor := self._by_handle(post.account, authors)):
             note = f"{actor}, as the handle spells its name"
-            return Identity(actor, "inferred", language, Step(NAME, note))
+            return Identity(actor, "inferred", language, actor_step(note))
         if authors is None and len(actors := self._codebook.actors) == 1:
             note = f"{actors[0].id}, as it is the codebook's only actor"
-            return Identity(actors[0].id, "inferred", language, Step(NAME, note))
+            return Identity(actors[0].id, "inferred", language, actor_step(note))
         if authors is None:
             note = "no actor is given, and none can be inferred"
-            return Identity(None, "none", language, Step(NAME, note))
+            return Identity(None, "none", language, actor_step(note))
         chances = authors.probabilities(post.text, post.account)
         actor = max(chances, key=chances.__getitem__)
         basis = "handle and text" if post.account else "text"
@@ -78,7 +79,7 @@ class ActorIdentifier:
             for candidate, chance in chances.items()
         )
         note = f"{actor or 'none of the actors'}, inferred from {basis}"
-        return Identity(actor, "inferred", language, Step(NAME, note, signals=signals))
+        return Identity(actor, "inferred", language, actor_step(note, signals=signals))
 
     def _by_handle(self, account: str, authors: AuthorModel | None) -> str | None:
         """For the actors that no model was trained on: the only one that the handle names."""

@@ -1,12 +1,12 @@
-"""The adjudicator's last task: for each label, the clause that drove it."""
+"""The evidence finder: for each label, the clause that drove it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from diplolens.agents.examiner import Examiner, Request
-from diplolens.agents.screener import Case
+from diplolens.agents.agent import Case
+from diplolens.agents.examiner import Answer, Examiner, Question, Request, calls_of, error_of
 from diplolens.codebook.schema import PROPAGANDA
-from diplolens.signals.aggregator import Role, SignalAggregator
+from diplolens.signals.aggregator import SignalAggregator
 from diplolens.signals.maths import CERTAIN, sigmoid
 from diplolens.signals.trace import Evidence, Outcome, Step
 
@@ -25,44 +25,39 @@ class EvidenceFinder:
         """Where the screener cannot say what drove a label, the LLM is asked about each clause."""
         requests = [self._requests(*pair) for pair in zip(cases, outcomes, strict=True)]
         replies = iter(self._examiner.ask([request for own in requests for request in own]))
-        quoted = []
-        for case, outcome, own in zip(cases, outcomes, requests, strict=True):
-            answers, steps = [next(replies) for _ in own], outcome.steps
-            if answers:
-                calls = {c for clause in answers for a in clause.values() for c in a.calls.values()}
-                steps = [*steps, Step(NAME, "asked about each clause", calls=tuple(sorted(calls)))]
-            errors = [a.error for clause in answers for a in clause.values() if a.error]
-            if errors or outcome.verdict is None:
-                quoted.append(Outcome(None, outcome.error or errors[0], steps))
-                continue
-            said = [
-                {q: z for a in clause.values() for q, z in a.log_odds.items()} for clause in answers
-            ]
-            evidence = [self._quote(label, case, said) for label in outcome.verdict.labels]
-            asked = outcome.verdict.asked + sum(map(len, said))
-            quoted.append(
-                Outcome(replace(outcome.verdict, evidence=evidence, asked=asked), None, steps)
-            )
-        return quoted
+        return [
+            self._quoted(case, outcome, [next(replies) for _ in own])
+            for case, outcome, own in zip(cases, outcomes, requests, strict=True)
+        ]
 
     def _requests(self, case: Case, outcome: Outcome) -> list[Request]:
-        questions: dict[Role, list[str]] = {}
-        if outcome.verdict and len(case.clauses) > 1:
-            for label in outcome.verdict.labels:
-                if label not in case.shares:
-                    questions.setdefault(self._aggregator.role(label), []).extend(
-                        self._checklists[label]
-                    )
-        clauses = case.clauses if questions else []
-        return [Request(case.identity.actor, clause.plain, questions) for clause in clauses]
+        questions = [
+            Question(text, self._aggregator.role(label))
+            for label in (outcome.verdict.labels if outcome.verdict else ())
+            if label not in case.shares and len(case.clauses) > 1
+            for text in self._checklists[label]
+        ]
+        return [Request(case.identity.actor, c.plain, questions) for c in case.clauses if questions]
 
-    def _quote(self, label: str, case: Case, said: list[dict[str, float | None]]) -> Evidence:
+    def _quoted(self, case: Case, outcome: Outcome, by_clause: list[list[Answer]]) -> Outcome:
+        verdict, error, steps = outcome
+        if answers := [answer for own in by_clause for answer in own]:
+            step = Step(NAME, "asked about each clause", calls=calls_of(answers), kind="evidence")
+            steps, error = [*steps, step], error_of(answers)
+        if error or verdict is None:
+            return Outcome(None, error, steps)
+        evidence = [self._quote(label, case, by_clause) for label in verdict.labels]
+        verdict = replace(verdict, evidence=evidence, asked=verdict.asked + len(answers))
+        return Outcome(verdict, None, steps)
+
+    def _quote(self, label: str, case: Case, by_clause: list[list[Answer]]) -> Evidence:
         if label in case.shares:
             first, last = self._densest(label, case)
         else:
+            own = self._checklists[label]
             strength = [
-                sum(-CERTAIN if (z := own.get(q)) is None else z for q in self._checklists[label])
-                for own in said
+                sum(-CERTAIN if z is None else z for q, z, _, _ in answers if q.text in own)
+                for answers in by_clause
             ] or [0.0]
             first = last = strength.index(max(strength))
         return Evidence(label, case.clauses[first].start, case.clauses[last].end)
@@ -73,7 +68,8 @@ class EvidenceFinder:
         if label in self._aggregator.gated and PROPAGANDA in case.shares:
             parts.append(PROPAGANDA)
         # A change in log-odds moves the log of a probability by (1 - p) times as much.
-        pulls = [sigmoid(-case.priors[part]) for part in parts]
+        read = [s for step in case.steps if step.kind == "reader" for s in step.signals]
+        pulls = [sigmoid(-sum(s.weight for s in read if s.label == part)) for part in parts]
         added = [
             sum(pull * share for pull, share in zip(pulls, shares, strict=True))
             for shares in zip(*(case.shares[part] for part in parts), strict=True)

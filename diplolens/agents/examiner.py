@@ -1,10 +1,11 @@
 """Putting the agents' questions to their models: all of a post's questions together."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from diplolens.backends.base import Brief, Query, Solved
-from diplolens.backends.dispatch import Answered, Dispatcher
+from diplolens.backends.dispatch import Dispatcher
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.posts.text import passages, plain
 from diplolens.signals.aggregator import Role
@@ -37,42 +38,58 @@ def checklists(codebook: Codebook) -> dict[str, tuple[str, ...]]:
     return {PROPAGANDA: root, **own} if root else own
 
 
+class Question(NamedTuple):
+    text: str
+    role: Role
+    """Decides which model is asked."""
+    ruling_on: str | None = None
+    """The label, if the question is for a ruling."""
+
+
+class Answer(NamedTuple):
+    question: Question
+    log_odds: float | None
+    """None if the model said neither yes nor no, or failed."""
+    call: int | None = None
+    error: str | None = None
+
+
 class Request(NamedTuple):
     actor: str | None
     text: str
-    questions: Mapping[Role, Sequence[str]]
+    questions: Sequence[Question]
+
+
+def calls_of(answers: Iterable[Answer]) -> tuple[int, ...]:
+    return tuple(sorted({answer.call for answer in answers if answer.call is not None}))
+
+
+def error_of(answers: Iterable[Answer]) -> str | None:
+    return next((answer.error for answer in answers if answer.error), None)
 
 
 class Examiner:
     def __init__(self, codebook: Codebook, models: Mapping[Role, Dispatcher]) -> None:
         self._codebook, self.models = codebook, models
 
-    def ask(self, requests: Sequence[Request]) -> list[dict[Role, Answered]]:
-        """Roles that share a model share a query, so that the post is read once."""
-        results: list[dict[Role, Answered]] = [{} for _ in requests]
+    def ask(self, requests: Sequence[Request]) -> list[list[Answer]]:
+        """An answer for each question. Roles that share a model share a query."""
+        found = defaultdict[tuple[int, Question], list[Answer]](list)
         for model in dict.fromkeys(self.models.values()):
-            roles = [role for role, assigned in self.models.items() if assigned is model]
             queries, owners = [], []
-            for request, result in zip(requests, results, strict=True):
-                asked = [q for role in roles for q in request.questions.get(role, ())]
-                if not asked:
-                    continue
-                merged, author = Answered(), self._codebook.name_of(request.actor)
-                result.update(dict.fromkeys(roles, merged))
-                for passage in passages(request.text):
-                    queries.append(Query(author, passage, tuple(dict.fromkeys(asked))))
-                    owners.append(merged)
-            for merged, answered in zip(owners, model.ask(queries), strict=True):
-                _take_strongest(merged, answered)
-        return results
+            for index, (actor, text, questions) in enumerate(requests):
+                own = [q for q in questions if self.models[q.role] is model]
+                texts = tuple(dict.fromkeys(question.text for question in own))
+                for passage in passages(text) if own else ():
+                    queries.append(Query(self._codebook.name_of(actor), passage, texts))
+                    owners.append((index, own))
+            for (index, own), said in zip(owners, model.ask(queries), strict=True):
+                for q in own:
+                    answer = Answer(q, said.log_odds.get(q.text), said.calls.get(q.text))
+                    found[index, q].append(answer._replace(error=said.error))
+        return [[_strongest(found[i, q]) for q in r.questions] for i, r in enumerate(requests)]
 
 
-def _take_strongest(merged: Answered, passage: Answered) -> None:
-    """A long post does what any of its passages does."""
-    merged.error = merged.error or passage.error
-    for question, call in passage.calls.items():
-        best, answer = merged.log_odds.get(question), passage.log_odds.get(question)
-        if best is None or (answer is not None and answer > best):
-            merged.calls[question] = call
-            if question in passage.log_odds:
-                merged.log_odds[question] = answer
+def _strongest(answers: list[Answer]) -> Answer:
+    """A long post does what any of its passages does, and fails if any of them fails."""
+    return max(answers, key=lambda a: (bool(a.error), a.log_odds is not None, a.log_odds or 0))

@@ -1,81 +1,42 @@
 """The screener: a first pair of signals for every label, from small trained models."""
 
-from collections.abc import Mapping
-from concurrent.futures import Executor
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from diplolens.agents.actor import Identity
-from diplolens.posts.post import Post
-from diplolens.posts.text import Clause, clauses
+from diplolens.agents.agent import Agent, Case, Finding, Plan
+from diplolens.agents.examiner import Answer
 from diplolens.screener.fitted import Fitted
 from diplolens.screener.tokens import context
 from diplolens.signals.aggregator import SignalAggregator
-from diplolens.signals.trace import Signal, Step
+from diplolens.signals.trace import Signal
 
-NAME = "screener"
 ENCODER, NGRAMS = "encoder", "n-grams"
 
 
-class Case(NamedTuple):
-    """A post as the specialists receive it."""
+class Screener(Agent):
+    name = "screener"
 
-    post: Post
-    identity: Identity
-    clauses: list[Clause]
-    priors: dict[str, float]
-    """The log-odds of each label that applies to the post, before the LLM has been asked."""
-    shares: dict[str, list[float]]
-    """For each screened label, what each clause adds to those log-odds."""
-    step: Step
-
-
-class Screener:
-    def __init__(self, fitted: Fitted, aggregator: SignalAggregator, pool: Executor) -> None:
-        self._aggregator, self._pool, self._blends = aggregator, pool, fitted.manifest.blends
-        self._columns = {
-            label: column for column, label in enumerate(fitted.manifest.definition_hashes)
-        }
+    def __init__(self, fitted: Fitted, aggregator: SignalAggregator) -> None:
+        self._aggregator, self._blends = aggregator, fitted.manifest.blends
+        self._columns = {label: n for n, label in enumerate(fitted.manifest.definition_hashes)}
         self._reader = fitted.reader if aggregator.screened else None
 
-    def screen_all(self, posts: list[Post], identities: list[Identity]) -> list[Case]:
-        return list(self._pool.map(self.screen, posts, identities))
+    def plan(self, case: Case) -> Plan:
+        return Plan("read the post") if self._reader else Plan("not used", reads=False)
 
-    def screen(self, post: Post, identity: Identity) -> Case:
-        aggregator, parts = self._aggregator, clauses(post.text)
-        labels = aggregator.labels_of(identity.actor)
-        priors = {label: aggregator.base(label) for label in labels}
-        if not parts or self._reader is None:
-            note = "not used" if parts else "the post has nothing but links"
-            return Case(post, identity, parts, priors, {}, Step(NAME, note))
-        reading = self._reader.read(
-            context(aggregator.codebook.name_of(identity.actor), post.kind), parts
-        )
+    def read(self, case: Case, answers: Sequence[Answer]) -> Finding:
+        assert self._reader is not None
+        author = self._aggregator.codebook.name_of(case.identity.actor)
+        reading = self._reader.read(context(author, case.post.kind), case.clauses)
         log_odds, by_clause = reading.log_odds.T.tolist(), reading.shares.T
-        signals: list[Signal] = []
-        shares = {}
-        for label in labels:
-            if label in aggregator.screened:
-                blend, column = self._blends[label], self._columns[label]
-                encoder, ngrams = log_odds[column]
-                first = self._signal(label, ENCODER, encoder)
-                second = self._signal(label, NGRAMS, ngrams)
-                signals += first, second
-                priors[label] = first.weight + second.weight
-                shares[label] = (by_clause[column] @ (blend.encoder, blend.ngrams)).tolist()
-        return Case(
-            post, identity, parts, priors, shares, Step(NAME, "read the post", None, tuple(signals))
-        )
+        signals, shares = list[Signal](), {}
+        for label in filter(self._aggregator.screened.__contains__, case.log_odds):
+            blend, column = self._blends[label], self._columns[label]
+            encoder, ngrams = log_odds[column]
+            signals += self.signal(label, ENCODER, encoder), self.signal(label, NGRAMS, ngrams)
+            shares[label] = (by_clause[column] @ (blend.encoder, blend.ngrams)).tolist()
+        return Finding(signals, shares)
 
-    def _signal(self, label: str, source: str, log_odds: float) -> Signal:
+    def signal(self, label: str, source: str, log_odds: float) -> Signal:
         blend = self._blends[label]
         weight = blend.encoder if source == ENCODER else blend.ngrams
         return Signal(label, source, log_odds, weight * log_odds + blend.bias / 2)
-
-    def overridden(self, case: Case, log_odds: Mapping[tuple[str, str], float]) -> Case:
-        """The case as it would be had these signals, by label and source, been otherwise."""
-        signals, priors = [], dict(case.priors)
-        for old in case.step.signals:
-            key = old.label, old.source
-            signals.append(new := self._signal(*key, log_odds[key]) if key in log_odds else old)
-            priors[old.label] += new.weight - old.weight
-        return case._replace(priors=priors, step=case.step._replace(signals=tuple(signals)))

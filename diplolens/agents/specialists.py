@@ -1,101 +1,79 @@
-"""The technique detectors and narrative extractors. Each looks after one label."""
+"""The technique detectors and narrative extractors. Each asks the LLM about one label."""
 
-from abc import ABC, abstractmethod
-from typing import Literal, NamedTuple
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Literal
 
-from diplolens.agents.screener import Case
-from diplolens.backends.dispatch import Answered
+from diplolens.agents.agent import Agent, Case, Finding, Plan
+from diplolens.agents.examiner import Answer, Question
 from diplolens.codebook.schema import PROPAGANDA, Label
 from diplolens.signals.aggregator import Role, SignalAggregator
-from diplolens.signals.trace import Step
 
 Effort = Literal["fast", "balanced", "thorough"]
+_NEVER = Plan("not asked: effort is fast", reads=False)
 
 
-class Plan(NamedTuple):
-    questions: tuple[str, ...]
-    note: str
-    chance: float | None = None
-
-
-_NEVER = Plan((), "not asked: effort is fast")
-_NO_WORDS = Plan((), "not asked: the post has nothing but links")
-
-
-class Specialist(ABC):
-    """Decides whether to put its questions about a post, and turns the answers into signals."""
-
+class Specialist(Agent):
+    kind = "specialist"
+    label: str
     role: Role
 
     def __init__(self, label: Label, aggregator: SignalAggregator, effort: Effort) -> None:
-        self.label, self._aggregator, self._effort = label, aggregator, effort
-        self.name = f"{label.id} {self.role}"
+        self.name, self.label = f"{label.id} {self.role}", label.id
+        self.questions = [Question(text, self.role) for text in label.checklist]
+        self._aggregator, self._effort = aggregator, effort
 
-    def plan_all(self, cases: list[Case]) -> dict[int, Plan]:
-        return {i: self.plan(case) for i, case in enumerate(cases) if self.label.id in case.priors}
-
-    def plan(self, case: Case) -> Plan:
+    def plan(self, case: Case) -> Plan | None:
+        if self.label not in case.log_odds:
+            return None
         if self._effort == "fast":
             return _NEVER
-        if not case.clauses:
-            return _NO_WORDS
         if self._effort == "thorough":
-            return Plan(self.label.checklist, "asked: effort is thorough")
-        if not self._aggregator.screened.issuperset(self._bears_on()):
-            return Plan(self.label.checklist, "asked: the screener has no signal")
+            return Plan("asked: effort is thorough", True, self.questions)
+        if self.label not in self._aggregator.screened:
+            return Plan("asked: the screener has no signal", True, self.questions)
         chances = self._chances_of_change(case)
         chance = max(chances.values())
         if any(self._aggregator.rule(label).is_worth(own) for label, own in chances.items()):
-            return Plan(self.label.checklist, "asked: the answer could change a label", chance)
-        return Plan((), "not asked: the answer is unlikely to change a label", chance)
+            return Plan("asked: the answer could change a label", True, self.questions, chance)
+        return Plan("not asked: the answer is unlikely to change a label", False, (), chance)
 
-    def report(self, case: Case, plan: Plan, answered: Answered | None) -> Step:
-        if not plan.questions or answered is None:
-            return Step(self.name, plan.note, plan.chance)
-        own = {q: answered.log_odds[q] for q in plan.questions if q in answered.log_odds}
-        label = self.label.id
-        signals = self._aggregator.rule(label).signals(label, own, case.priors[label])
-        calls = sorted({answered.calls[q] for q in plan.questions if q in answered.calls})
-        return Step(self.name, plan.note, plan.chance, tuple(signals), tuple(calls))
+    def read(self, case: Case, answers: Sequence[Answer]) -> Finding:
+        """An answer can also bear on propaganda, or on the actor's other narratives."""
+        aggregator, said = self._aggregator, {a.question.text: a.log_odds for a in answers}
+        if self.label not in aggregator.screened and all(z is None for z in said.values()):
+            return Finding((), error=f"the model gave no answer about {self.label}")
+        return Finding(
+            signal
+            for label in sorted(case.log_odds, key=lambda label: label != self.label)
+            if aggregator.role(label) == self.role
+            for signal in aggregator.rule(label).signals(label, said, case.log_odds[label])
+            if signal.weight or label == self.label
+        )
 
     def _chance_for(self, label: str, case: Case) -> float:
-        threshold = self._aggregator.threshold(label, case.priors)
-        return self._aggregator.rule(label).chance_of_change(case.priors[label], threshold)
+        threshold = self._aggregator.threshold(label, case.log_odds)
+        return self._aggregator.rule(label).chance_of_change(case.log_odds[label], threshold)
 
     @abstractmethod
-    def _bears_on(self) -> tuple[str, ...]: ...
-
-    @abstractmethod
-    def _chances_of_change(self, case: Case) -> dict[str, float]: ...
+    def _chances_of_change(self, case: Case) -> dict[str, float]:
+        """For each label that its answers bear on, the chance that they change the decision."""
 
 
 class TechniqueDetector(Specialist):
-    role: Role = "detector"
-
-    def _bears_on(self) -> tuple[str, ...]:
-        return (
-            (self.label.id, PROPAGANDA)
-            if self.label.id in self._aggregator.gated
-            else (self.label.id,)
-        )
+    role = "detector"
 
     def _chances_of_change(self, case: Case) -> dict[str, float]:
-        """Its answers can change whether the post is propaganda and, if it is, the technique."""
         flips = self._chance_for(PROPAGANDA, case)
-        flagged = 1 - flips if self._aggregator.is_propaganda(case.priors) else flips
+        flagged = 1 - flips if self._aggregator.is_propaganda(case.log_odds) else flips
         terms = self._aggregator.rule(PROPAGANDA).terms
-        counts = any(terms[q].weight for q in self.label.checklist if q in terms)
-        return {
-            PROPAGANDA: flips * counts,
-            self.label.id: flagged * self._chance_for(self.label.id, case),
-        }
+        counts = any(terms[q.text].weight for q in self.questions if q.text in terms)
+        own = self._chance_for(self.label, case)
+        return {PROPAGANDA: flips * counts, self.label: flagged * own}
 
 
 class NarrativeExtractor(Specialist):
-    role: Role = "extractor"
-
-    def _bears_on(self) -> tuple[str, ...]:
-        return (self.label.id,)
+    role = "extractor"
 
     def _chances_of_change(self, case: Case) -> dict[str, float]:
-        return {self.label.id: self._chance_for(self.label.id, case)}
+        return {self.label: self._chance_for(self.label, case)}

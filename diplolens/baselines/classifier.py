@@ -12,51 +12,33 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from diplolens.atomic import replacing
-from diplolens.hub import explained
 from diplolens.posts.text import plain
 from diplolens.screener.ngrams import Grams
+from diplolens.screener.training.trainer import (
+    DEVICE,
+    Hyper,
+    batched,
+    pretrained,
+    start_at_base_rates,
+    train,
+)
 from diplolens.signals.maths import Floats
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _BUCKETS = 1 << 14
 _NGRAM_GAIN = 10.0
 """A unit-length TF-IDF vector would be drowned by the encoder's far longer one."""
 _STYLE = [
-    re.compile(pattern)
-    for pattern in (
-        r"\w+",
-        "[!¡]",
-        "[?¿]",
-        r"\b[A-Z]{3,}\b",
-        r"#\w",
-        r"@\w",
-        r"\d+",
-        '["“«]',
-        "http",
+    *map(
+        re.compile,
+        [r"\w+", r"[!¡]", r"[?¿]", r"\b[A-Z]{3,}\b", r"#\w", r"@\w", r"\d+", r'["“«]', r"http"],
     )
 ]
-_HEAD_RATE = 1e-3
-_WARMUP = 0.06
 
 
 class Item(NamedTuple):
     text: str
     context: str = ""
     """The encoder's second segment."""
-
-
-class Hyper(NamedTuple):
-    epochs: int
-    batch_size: int
-    rate: float
-    decay: float = 0.01
-
-
-def pretrained(kind: Any, name: str, **options: Any) -> Any:
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    with explained(name):
-        return kind.from_pretrained(name, **options)
 
 
 def longest_input(tokenizer: Any, model: Any) -> int:
@@ -97,37 +79,24 @@ class Classifier(torch.nn.Module):
 
     def learn(self, items: Sequence[Item], targets: Floats, hyper: Hyper, seed: int) -> None:
         """A target is NaN where it is not known."""
-        torch.manual_seed(seed)
         wanted = torch.tensor(targets, dtype=torch.float32, device=DEVICE)
-        with torch.no_grad():
-            self.head.weight.zero_()
-            self.head.bias.copy_(((wanted.nansum(0) + 0.5) / ((wanted >= 0).sum(0) + 1)).logit())
+        start_at_base_rates(self.head, wanted)
         if self._features:
             texts = sum(_counts([item])[0].sign() for item in items)
             self.idf = torch.log((1 + len(items)) / (1 + torch.as_tensor(texts)))
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in self.encoder.parameters() if p.requires_grad]},
-            {"params": [*self.head.parameters()], "lr": _HEAD_RATE},
-        ]
-        optimiser = torch.optim.AdamW(groups, hyper.rate, weight_decay=hyper.decay, fused=True)
-        rng = random.Random(seed)
-        batches = [b for _ in range(hyper.epochs) for b in _batches(items, hyper.batch_size, rng)]
-        schedule = transformers.get_linear_schedule_with_warmup(  # type: ignore[no-untyped-call]
-            optimiser, int(_WARMUP * len(batches)), len(batches)
+        train(
+            self,
+            lambda b: loss(self([items[i] for i in b]), wanted[b]),
+            _lengths(items),
+            hyper,
+            seed,
         )
-        self.train()
-        for batch in batches:
-            loss(self([items[i] for i in batch]), wanted[batch]).backward()  # type: ignore[no-untyped-call]
-            torch.nn.utils.clip_grad_norm_(self.parameters(), 1.0)
-            optimiser.step()
-            schedule.step()
-            optimiser.zero_grad()
 
     def predict(self, items: Sequence[Item]) -> Floats:
         self.eval()
         log_odds = np.zeros((len(items), self.head.out_features))
         with torch.inference_mode():
-            for batch in _batches(items, 16, random.Random(0)):
+            for batch in batched(_lengths(items), 16, random.Random(0)):
                 log_odds[batch] = self([items[i] for i in batch]).cpu().numpy()
         return log_odds
 
@@ -152,8 +121,5 @@ def _counts(items: Sequence[Item]) -> torch.Tensor:
     return torch.tensor(rows, dtype=torch.float32, device=DEVICE)
 
 
-def _batches(items: Sequence[Item], size: int, rng: random.Random) -> list[list[int]]:
-    """Of like length, so that little time goes on padding."""
-    order = sorted(range(len(items)), key=lambda i: len(plain(items[i].text)) + rng.uniform(0, 30))
-    batches = [order[start : start + size] for start in range(0, len(order), size)]
-    return rng.sample(batches, len(batches))
+def _lengths(items: Sequence[Item]) -> list[float]:
+    return [len(plain(item.text)) / 4 for item in items]

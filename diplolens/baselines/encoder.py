@@ -5,24 +5,22 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import product
-from pathlib import Path
+from itertools import compress, product
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from diplolens.baselines.classifier import Classifier, Hyper, Item, loss
-from diplolens.baselines.helpers import Helpers
+from diplolens.baselines.classifier import Classifier, Item, loss
+from diplolens.baselines.helpers import Helpers, Job
 from diplolens.baselines.manifest import ANY_LANGUAGE, Baseline
 from diplolens.baselines.recipes import EncoderRecipe
-from diplolens.baselines.workshop import open_workshop
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.screener.language import common_languages, language_of
 from diplolens.screener.training.blending import fit_thresholds
 from diplolens.screener.training.examples import Example, split, target_matrix
-from diplolens.settings import Settings
+from diplolens.screener.training.trainer import Hyper
 from diplolens.signals.aggregator import families
 from diplolens.signals.weights import Family
 
@@ -36,61 +34,48 @@ class Trial(NamedTuple):
     held_out_loss: float
 
 
-def train(
-    examples: list[Example],
-    folder: Path,
-    recipe: EncoderRecipe,
-    codebook: Codebook,
-    settings: Settings,
-    overwrite: bool,
-) -> list[Trial]:
+def train(recipe: EncoderRecipe, job: Job) -> list[Trial]:
+    examples, codebook, directory, helpers = job
     training, held_out = split(examples, recipe.seed)
     if not held_out:
         raise DiplolensError("There are too few posts to hold a tenth out. Label more.")
     wanted = target_matrix(held_out, codebook)
-    with open_workshop(folder, recipe, examples, codebook, settings, overwrite) as shop:
-        training += _paraphrased(training, recipe.paraphrases, codebook, shop.helpers)
-        targets, trials = target_matrix(training, codebook), list[Trial]()
+    training += _paraphrased(training, recipe.paraphrases, codebook, helpers)
+    targets, trials = target_matrix(training, codebook), list[Trial]()
 
-        def attempt(hyper: Hyper) -> tuple[float, list[list[float]]]:
-            model = Classifier(recipe.encoder, targets.shape[1], recipe.tokens, recipe.features)
-            model.learn(_items(training), targets, hyper, recipe.seed)
-            log_odds = model.predict(_items(held_out))
-            score = float(loss(torch.tensor(log_odds), torch.tensor(wanted)))
-            if all(score < trial.held_out_loss for trial in trials):
-                model.save(shop.work / f"{ANY_LANGUAGE}.safetensors")
-            return score, log_odds.tolist()
+    def attempt(hyper: Hyper) -> tuple[float, list[list[float]]]:
+        model = Classifier(recipe.encoder, targets.shape[1], recipe.tokens, recipe.features)
+        model.learn(_items(training), targets, hyper, recipe.seed)
+        log_odds = model.predict(_items(held_out))
+        score = float(loss(torch.tensor(log_odds), torch.tensor(wanted)))
+        if all(score < trial.held_out_loss for trial in trials):
+            model.save(directory.work / f"{ANY_LANGUAGE}.safetensors")
+        return score, log_odds.tolist()
 
-        grid, outputs = list(product(recipe.batch_sizes, recipe.decays, recipe.rates)), {}
-        for n, (size, decay, rate) in enumerate(grid, 1):
-            _log.info(
-                "Trial %d of %d: batch %d, decay %g, rate %g.", n, len(grid), size, decay, rate
-            )
-            hyper = Hyper(recipe.epochs, size, rate, decay)
-            score, log_odds = shop.once(f"trial {n}", partial(attempt, hyper))
-            trials.append(trial := Trial(size, decay, rate, score))
-            outputs[trial] = np.array(log_odds)
-        best = outputs[min(trials, key=lambda t: t.held_out_loss)]
-        scored: dict[Family, list[tuple[float, float]]] = defaultdict(list)
-        for family, said, truth in zip(families(codebook).values(), best.T, wanted.T, strict=True):
-            scored[family] += [pair for pair in zip(said, truth, strict=True) if pair[1] >= 0]
-        manifest = Baseline(
-            system="encoder",
-            encoders={ANY_LANGUAGE: recipe.encoder},
-            definition_hashes=codebook.definition_hashes,
-            untaught=[
-                o
-                for o, t in zip(codebook.definition_hashes, targets.T, strict=True)
-                if np.isnan(t).all()
-            ],
-            tokens=recipe.tokens,
-            thresholds=fit_thresholds(scored),
-            features=recipe.features,
-            columns=recipe.columns,
-            emotions={},
-            languages=common_languages([example.post for example in examples]),
-        )
-        shop.install(manifest, [trial._asdict() for trial in trials])
+    grid, outputs = list(product(recipe.batch_sizes, recipe.decays, recipe.rates)), {}
+    for n, (size, decay, rate) in enumerate(grid, 1):
+        _log.info("Trial %d of %d: batch %d, decay %g, rate %g.", n, len(grid), size, decay, rate)
+        hyper = Hyper(recipe.epochs, size, rate, decay)
+        score, log_odds = directory.once(f"trial {n}", partial(attempt, hyper))
+        trials.append(trial := Trial(size, decay, rate, score))
+        outputs[trial] = np.array(log_odds)
+    best = outputs[min(trials, key=lambda t: t.held_out_loss)]
+    scored: dict[Family, list[tuple[float, float]]] = defaultdict(list)
+    for family, said, truth in zip(families(codebook).values(), best.T, wanted.T, strict=True):
+        scored[family] += [pair for pair in zip(said, truth, strict=True) if pair[1] >= 0]
+    manifest = Baseline(
+        system="encoder",
+        encoders={ANY_LANGUAGE: recipe.encoder},
+        definition_hashes=codebook.definition_hashes,
+        untaught=list(compress(codebook.outputs, np.isnan(targets).all(0))),
+        tokens=recipe.tokens,
+        thresholds=fit_thresholds(scored),
+        features=recipe.features,
+        columns=recipe.columns,
+        emotions={},
+        languages=common_languages([example.post for example in examples]),
+    )
+    manifest.install(directory, [trial._asdict() for trial in trials])
     return trials
 
 

@@ -1,19 +1,27 @@
 """`baseline`: from labelled files to a folder that `label --fitted` takes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from diplolens.backends.dispatch import Budget
+from diplolens.baselines.manifest import MANIFEST
 from diplolens.baselines.recipes import EncoderRecipe, PropaLTLRecipe
-from diplolens.errors import explained, needing
+from diplolens.errors import DiplolensError, explained, needing
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import codebook_for, listed
+from diplolens.runs.store.database import writing
+from diplolens.runs.store.recorder import Recorder
+from diplolens.screener.training.directory import TrainingDirectory
 from diplolens.screener.training.examples import enough_examples
+from diplolens.screener.training.recipe import training_hash
 from diplolens.settings import Settings
 
 if TYPE_CHECKING:
     from diplolens.baselines.encoder import Trial
+    from diplolens.baselines.helpers import Job
     from diplolens.baselines.propaltl import Study
 
 
@@ -27,14 +35,12 @@ def fit_encoder(
     overwrite: bool = False,
 ) -> "list[Trial]":
     """Fine-tune an encoder at each point of the grid, and keep the best. It resumes if stopped."""
-    recipe, settings = recipe or EncoderRecipe(), settings or Settings()
-    with explained(), needing("train", "`baseline`"):
-        codebook = codebook_for(listed(labelled), settings.codebook)
-        layout = replace(layout or Layout(), context_columns=recipe.columns)
-        examples = enough_examples(listed(labelled), codebook, layout)
+    recipe = recipe or EncoderRecipe()
+    layout = replace(layout or Layout(), context_columns=recipe.columns)
+    with _training(labelled, Path(output), recipe, settings, layout, overwrite) as job:
         from diplolens.baselines.encoder import train
 
-        return train(examples, Path(output), recipe, codebook, settings, overwrite)
+        return train(recipe, job)
 
 
 def fit_propaltl(
@@ -47,10 +53,35 @@ def fit_propaltl(
     overwrite: bool = False,
 ) -> "dict[str, Study]":
     """Make PropaLTL's five runs and its checks, for each language. It resumes if stopped."""
-    recipe, settings = recipe or PropaLTLRecipe(), settings or Settings()
-    with explained(), needing("train", "`baseline`"):
-        codebook = codebook_for(listed(labelled), settings.codebook)
-        examples = enough_examples(listed(labelled), codebook, layout or Layout())
+    recipe = recipe or PropaLTLRecipe()
+    with _training(labelled, Path(output), recipe, settings, layout, overwrite) as job:
         from diplolens.baselines.propaltl import train
 
-        return train(examples, Path(output), recipe, codebook, settings, overwrite)
+        return train(recipe, job)
+
+
+@contextmanager
+def _training(
+    labelled: str | Path | Sequence[str | Path],
+    folder: Path,
+    recipe: EncoderRecipe | PropaLTLRecipe,
+    settings: Settings | None,
+    layout: Layout | None,
+    overwrite: bool,
+) -> "Iterator[Job]":
+    settings = settings or Settings()
+    with explained(), needing("train", "`baseline`"):
+        from diplolens.baselines.helpers import Job, open_helpers
+
+        codebook = codebook_for(listed(labelled), settings.codebook)
+        examples = enough_examples(listed(labelled), codebook, layout or Layout())
+        if (folder / MANIFEST).exists() and not overwrite:
+            raise DiplolensError(f"{folder} has a baseline. Give --overwrite to replace it.")
+        options = vars(recipe), str(settings.model)
+        directory = TrainingDirectory(folder, MANIFEST, training_hash(options, examples, codebook))
+        with writing(directory.answers) as database:
+            log = Recorder(database)
+            budget = Budget(settings.max_cost, log.spent())
+            with open_helpers(settings, codebook, log, budget) as llm:
+                yield Job(examples, codebook, directory, llm)
+        directory.finish()

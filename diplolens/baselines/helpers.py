@@ -3,22 +3,24 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Any, NamedTuple
 
 import torch
 import transformers
 
 from diplolens.backends.base import Chat, Query
 from diplolens.backends.dispatch import Budget, CallLog, Dispatcher
-from diplolens.baselines.classifier import DEVICE, longest_input, pretrained
+from diplolens.baselines.classifier import longest_input
 from diplolens.baselines.manifest import LLM
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.graph.assembly import open_model
-from diplolens.posts.text import passages
+from diplolens.graph.models import open_model
+from diplolens.screener.training.directory import TrainingDirectory
+from diplolens.screener.training.examples import Example
+from diplolens.screener.training.trainer import DEVICE, pretrained
 from diplolens.settings import Settings
-from diplolens.terminal import progress
+from diplolens.terminal import in_chunks
 
 _log = logging.getLogger(__name__)
 LANGUAGES = {"en": "English", "es": "Spanish"}
@@ -32,6 +34,15 @@ _REWORDED = {
     "en": "No one believes the falsehoods that our neighbours go on telling about us.",
     "es": "Nadie se cree las falsedades que nuestros vecinos no dejan de contar sobre nosotros.",
 }
+
+
+class Job(NamedTuple):
+    """What a baseline is trained from, and where."""
+
+    examples: list[Example]
+    codebook: Codebook
+    directory: TrainingDirectory
+    helpers: "Helpers"
 
 
 @contextmanager
@@ -50,8 +61,8 @@ class Helpers:
     """Each model is opened when it is first needed. None stands for a text that failed."""
 
     def __init__(self, llm: Callable[[], Dispatcher], shows_progress: bool) -> None:
-        self.llm, self._progress = cache(llm), shows_progress
-        self._hub = cache(_from_hub)
+        self.llm, self._hub = cache(llm), cache(_from_hub)
+        self._chunks = partial(in_chunks, size=_CHUNK, shown=shows_progress)
 
     def paraphrase(self, texts: Sequence[str], language: str | None) -> list[str | None]:
         order = "Say this post in other words, in the same language and tone."
@@ -103,13 +114,6 @@ class Helpers:
                 raise DiplolensError(f"{title} failed on every post. The first: {errors[0]}")
             _log.warning("%s failed on %d posts, which are left out.", title, len(errors))
         return [None if result.error else result.text.strip('"') for result in results]
-
-    def _chunks(self, title: str, texts: Sequence[str]) -> Iterator[list[str]]:
-        with progress(title, len(texts), self._progress and len(texts) > _CHUNK) as bar:
-            for start in range(0, len(texts), _CHUNK):
-                chunk = texts[start : start + _CHUNK]
-                yield [passages(text)[0] for text in chunk]
-                bar.update(len(chunk))
 
 
 def _from_hub(kind: Any, name: str) -> tuple[Any, Any]:

@@ -1,12 +1,14 @@
 """The folder that `diplolens baseline` writes."""
 
+import json
 from typing import Literal, Self
 
+from diplolens.screener.training.directory import TrainingDirectory
 from diplolens.settings import Settings
 from diplolens.signals.weights import DefinitionHashes, Thresholds
 from diplolens.storage.stored import Stored
 
-MANIFEST = "baseline.json"
+MANIFEST, _RESULTS = "baseline.json", "results.json"
 ANY_LANGUAGE = "any"
 LLM = "llm"
 """In place of a hub model's name: the configured LLM."""
@@ -27,6 +29,10 @@ class Baseline(Stored):
     emotions: dict[str, str]
     """For each language, what names the emotion that goes into the second segment."""
     languages: list[str]
+
+    def install(self, directory: TrainingDirectory, results: object) -> None:
+        (directory.work / _RESULTS).write_text(json.dumps(results, indent=1) + "\n", "utf-8")
+        directory.install(self, [_RESULTS, *(f"{name}.safetensors" for name in self.encoders)])
 
     @classmethod
     def of(cls, settings: Settings) -> Self | None:

@@ -13,8 +13,9 @@ from diplolens.backends.base import Chat, Query
 from diplolens.backends.dispatch import Budget, CallLog, Dispatcher
 from diplolens.codebook.schema import PROPAGANDA, Codebook, Label, folded
 from diplolens.errors import DiplolensError
-from diplolens.graph.assembly import identifier_for, open_model
+from diplolens.graph.models import open_model
 from diplolens.graph.system import Pace, System, about
+from diplolens.graph.team import identifier_for
 from diplolens.posts.post import Post
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.text import passages, plain
@@ -123,43 +124,47 @@ class OneCall:
         identities = [self._identifier.identify(post) for post in posts]
         chats = [self._chats(p, i.actor) for p, i in zip(posts, identities, strict=True)]
         # Sorted, so that prompts which begin alike follow each other and find the cache warm.
-        heard = self._hear(sorted({c for own in chats for c in own}, key=lambda c: c.turns))
+        readings = self._ask(sorted({c for own in chats for c in own}, key=lambda c: c.turns))
         return [
-            self._conclude(identity, [heard[chat] for chat in own])
+            self._conclude(identity, [readings[chat] for chat in own])
             for identity, own in zip(identities, chats, strict=True)
         ]
 
-    def _hear(self, chats: Sequence[Chat], *, repair: bool = True) -> dict[Chat, "_Heard"]:
-        heard, repairs = {}, {}
+    def _ask(self, chats: Sequence[Chat], *, repair: bool = True) -> dict[Chat, "_Reading"]:
+        readings, repairs = {}, {}
         for chat, (text, error, call) in zip(chats, self._model.write(chats), strict=True):
             names = None if error else listed(text, chat.choices)
-            heard[chat] = _Heard(names or [], error, () if call is None else (call,))
+            readings[chat] = _Reading(names or [], error, () if call is None else (call,))
             if names is None and not error:
-                heard[chat] = heard[chat]._replace(error="the reply is not a list of the labels")
+                readings[chat] = readings[chat]._replace(
+                    error="the reply is not a list of the labels"
+                )
                 again = (text[-500:], f"That reply could not be read. {_FORM}")
                 repairs[replace(chat, turns=chat.turns + again)] = chat
         if repair and repairs:
-            for again_chat, second in self._hear([*repairs], repair=False).items():
+            for again_chat, second in self._ask([*repairs], repair=False).items():
                 chat = repairs[again_chat]
-                heard[chat] = second._replace(calls=heard[chat].calls + second.calls)
-        return heard
+                readings[chat] = second._replace(calls=readings[chat].calls + second.calls)
+        return readings
 
-    def _conclude(self, identity: Identity, heard: list["_Heard"]) -> Outcome:
-        calls = tuple(call for own in heard for call in own.calls)
+    def _conclude(self, identity: Identity, readings: list["_Reading"]) -> Outcome:
+        calls = tuple(call for own in readings for call in own.calls)
         steps = [identity.step, Step(NAME, "listed the labels that apply", calls=calls)]
-        if error := next((own.error for own in heard if own.error), None):
+        if error := next((own.error for own in readings if own.error), None):
             return Outcome(None, error, steps)
         names, codebook = self._labels(identity.actor), self._codebook
-        given = {name for own in heard for name in own.names}
+        given = {name for own in readings for name in own.names}
         techniques = [t.id for t in codebook.techniques if t.id in given]
         chances = {PROPAGANDA: float(bool(techniques))} if codebook.techniques else {}
         chances |= {label.id: float(label.id in given) for label in names.values()}
         narratives = [n.id for n in codebook.narratives if n.id in given]
         decision = Decision(techniques, narratives, [], chances)
-        return Outcome(identity.verdict(decision, codebook, ("en", "es"), len(heard)), None, steps)
+        return Outcome(
+            identity.verdict(decision, codebook, ("en", "es"), len(readings)), None, steps
+        )
 
 
-class _Heard(NamedTuple):
+class _Reading(NamedTuple):
     names: list[str]
     error: str | None
     calls: tuple[int, ...]

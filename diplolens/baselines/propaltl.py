@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from pathlib import Path
 from statistics import fmean, pstdev
 from typing import NamedTuple, get_args
 
@@ -13,18 +12,17 @@ import numpy as np
 from scipy.stats import entropy
 from sklearn.metrics import f1_score
 
-from diplolens.baselines.classifier import Classifier, Hyper, Item
-from diplolens.baselines.helpers import LANGUAGES
+from diplolens.baselines.classifier import Classifier, Item
+from diplolens.baselines.helpers import LANGUAGES, Job
 from diplolens.baselines.manifest import Baseline, second_segment
 from diplolens.baselines.recipes import PropaLTLRecipe, Variant
-from diplolens.baselines.workshop import Workshop, open_workshop
-from diplolens.codebook.schema import PROPAGANDA, Codebook, folded
+from diplolens.codebook.schema import PROPAGANDA, folded
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import handle
 from diplolens.posts.text import plain
 from diplolens.screener.language import language_of
 from diplolens.screener.training.examples import FEWEST_EXAMPLES, Example, split
-from diplolens.settings import Settings
+from diplolens.screener.training.trainer import Hyper
 
 _log = logging.getLogger(__name__)
 _HELD_OUT = 0.15
@@ -61,14 +59,8 @@ class Study:
     additions: dict[str, Addition]
 
 
-def train(
-    examples: list[Example],
-    folder: Path,
-    recipe: PropaLTLRecipe,
-    codebook: Codebook,
-    settings: Settings,
-    overwrite: bool,
-) -> dict[str, Study]:
+def train(recipe: PropaLTLRecipe, job: Job) -> dict[str, Study]:
+    examples, codebook, directory, _ = job
     by_language: dict[str | None, list[Example]] = {language: [] for language in LANGUAGES}
     for example in examples:
         if PROPAGANDA in example.targets(codebook):
@@ -81,23 +73,20 @@ def train(
                 f"propaganda, and there are {count}."
             )
     splits = {language: split(by_language[language], 0, _HELD_OUT) for language in LANGUAGES}
-    with open_workshop(folder, recipe, examples, codebook, settings, overwrite) as shop:
-        studies = {
-            language: _Language(
-                language, other, *splits[language], splits[other][0], recipe, codebook, shop
-            ).study()
-            for language, other in zip(LANGUAGES, reversed(LANGUAGES), strict=True)
-        }
-        manifest = Baseline(
-            system="propaltl",
-            encoders=recipe.encoders,
-            definition_hashes={PROPAGANDA: codebook.definition_hashes[PROPAGANDA]},
-            untaught=[],
-            tokens=recipe.tokens,
-            emotions=recipe.emotions if "context" in recipe.keep else {},
-            languages=[*LANGUAGES],
-        )
-        shop.install(manifest, {language: asdict(study) for language, study in studies.items()})
+    studies = {
+        own: _Language(own, other, *splits[own], splits[other][0], recipe, job).study()
+        for own, other in zip(LANGUAGES, reversed(LANGUAGES), strict=True)
+    }
+    manifest = Baseline(
+        system="propaltl",
+        encoders=recipe.encoders,
+        definition_hashes={PROPAGANDA: codebook.definition_hashes[PROPAGANDA]},
+        untaught=[],
+        tokens=recipe.tokens,
+        emotions=recipe.emotions if "context" in recipe.keep else {},
+        languages=[*LANGUAGES],
+    )
+    manifest.install(directory, {language: asdict(study) for language, study in studies.items()})
     return studies
 
 
@@ -109,8 +98,7 @@ class _Language:
     held_out: list[Example]
     foreign: list[Example]
     recipe: PropaLTLRecipe
-    codebook: Codebook
-    shop: Workshop
+    job: Job
 
     def study(self) -> Study:
         # The plain run's models are also the filter's judges.
@@ -135,9 +123,9 @@ class _Language:
     def _translated(self) -> list[Example]:
         chosen = [e for e in self.foreign if e.labels.propaganda][: self.recipe.translations]
         texts, by = [e.post.text for e in chosen], self.recipe.translators[self.language]
-        written = self.shop.once(
+        written = self.job.directory.once(
             f"{self.language} translations",
-            partial(self.shop.helpers.translate, texts, self.other, self.language, by),
+            partial(self.job.helpers.translate, texts, self.other, self.language, by),
         )
         return [
             replace(example, post=replace(example.post, text=text, language=self.language))
@@ -148,13 +136,14 @@ class _Language:
     @cached_property
     def _emotions(self) -> dict[str, str | None]:
         texts = [e.post.text for e in (*self.training, *self.held_out, *self._translated)]
-        find = partial(self.shop.helpers.emotions, texts, self.recipe.emotions[self.language])
-        return dict(zip(texts, self.shop.once(f"{self.language} emotions", find), strict=True))
+        find = partial(self.job.helpers.emotions, texts, self.recipe.emotions[self.language])
+        found = self.job.directory.once(f"{self.language} emotions", find)
+        return dict(zip(texts, found, strict=True))
 
     def _items(self, examples: Sequence[Example], variant: Variant) -> list[Item]:
         if "context" not in variant:
             return [Item(e.post.text) for e in examples]
-        name = self.codebook.name_of
+        name = self.job.codebook.name_of
         return [
             Item(text, second_segment(name(e.actor), e.post.kind, self._emotions[text]))
             for e in examples
@@ -183,13 +172,13 @@ class _Language:
             hyper = Hyper(recipe.epochs, recipe.batch_size, recipe.rate)
             model.learn(self._items(posts, variant), targets, hyper, seed)
             if (variant, share, seed) == (recipe.keep, 1, 0):
-                model.save(self.shop.work / f"{self.language}.safetensors")
+                model.save(self.job.directory.work / f"{self.language}.safetensors")
             return {
                 key: (model.predict(self._items(own, variant))[:, 0] > 0).tolist()
                 for key, own in (("said", self.held_out), ("votes", judged))
             }
 
-        found: dict[str, list[bool]] = self.shop.once(name, work)
+        found: dict[str, list[bool]] = self.job.directory.once(name, work)
         return found
 
 

@@ -13,8 +13,8 @@ from diplolens.baselines.helpers import Helpers, open_helpers
 from diplolens.baselines.manifest import ANY_LANGUAGE, LLM, Baseline, second_segment
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
-from diplolens.graph.assembly import identifier_for
 from diplolens.graph.system import Pace, System
+from diplolens.graph.team import identifier_for
 from diplolens.posts.post import Post
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
@@ -61,15 +61,12 @@ class _Tuned:
     ) -> None:
         self._baseline, self._codebook = baseline, codebook
         self._identifier, self._helpers, self._models = identifier, helpers, {}
-        self._aggregator = SignalAggregator(
-            codebook, frozenset(codebook.definition_hashes), baseline.thresholds, {}
-        )
+        outputs = frozenset(codebook.outputs)
+        self._aggregator = SignalAggregator(codebook, outputs, baseline.thresholds, {})
+        shape = len(baseline.definition_hashes), baseline.tokens, baseline.features
         for language, base in baseline.encoders.items():
-            model = Classifier(
-                base, len(baseline.definition_hashes), baseline.tokens, baseline.features
-            )
-            model.load(folder / f"{language}.safetensors")
-            self._models[language] = model
+            self._models[language] = Classifier(base, *shape)
+            self._models[language].load(folder / f"{language}.safetensors")
 
     def judge(self, posts: list[Post]) -> list[Outcome]:
         identities = [self._identifier.identify(post) for post in posts]
@@ -113,9 +110,7 @@ class _Tuned:
         decision = Decision(techniques, decided.narratives, decided.leaning, chances)
         verdict = identity.verdict(decision, self._codebook, baseline.languages, 0)
         # A system that learned only whether a post is propaganda names no technique.
-        if PROPAGANDA in said:
-            verdict.propaganda = sigmoid(said[PROPAGANDA]) >= baseline.thresholds.propaganda
-        else:
-            verdict.propaganda = None
+        chance = sigmoid(said[PROPAGANDA]) if PROPAGANDA in said else None
+        verdict.propaganda = None if chance is None else chance >= baseline.thresholds.propaganda
         step = Step(baseline.system, "read the post", None, signals)
         return Outcome(verdict, None, [identity.step, step])

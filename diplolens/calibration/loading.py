@@ -39,7 +39,7 @@ def fitted_calibration(
 
 
 def unmeasured(known: ModelCalibration, codebook: Codebook) -> list[str]:
-    return [label for label in codebook.definition_hashes if label not in known.labels]
+    return [label for label in codebook.outputs if label not in known.labels]
 
 
 def calibrated(

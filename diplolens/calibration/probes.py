@@ -3,10 +3,10 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from diplolens.agents.adjudicator import ruling_question
-from diplolens.agents.examiner import Examiner, Request, brief, checklists
+from diplolens.agents.examiner import Examiner, Question, Request, brief, checklists, error_of
 from diplolens.agents.screener import ENCODER, NGRAMS
 from diplolens.backends.base import Brief
-from diplolens.backends.dispatch import OVER_BUDGET, Answered
+from diplolens.backends.dispatch import OVER_BUDGET
 from diplolens.codebook.schema import PROPAGANDA, Codebook, Probe
 from diplolens.errors import DiplolensError
 from diplolens.signals.aggregator import Role
@@ -33,10 +33,8 @@ def probes_for(
     which is enough to show a question's bias. Its examples then show what a true yes looks like.
     """
     built_in = Codebook.load()
-    changed = {
-        label
-        for label, _ in codebook.definition_hashes.items() - built_in.definition_hashes.items()
-    }
+    unchanged = built_in.definition_hashes.items()
+    changed = {label for label, _ in codebook.definition_hashes.items() - unchanged}
     probes = list(codebook.probes) or [Probe(text=probe.text) for probe in built_in.probes]
     truths = [
         {
@@ -78,14 +76,14 @@ def ask(
     questions: Sequence[Sequence[str] | Mapping[str, bool]],
 ) -> list[dict[str, float]]:
     requests = [
-        Request(p.actor, p.text, {role: list(own)})
-        for p, own in zip(probes, questions, strict=True)
+        Request(probe.actor, probe.text, [Question(text, role) for text in own])
+        for probe, own in zip(probes, questions, strict=True)
     ]
-    answers = [answered.get(role, Answered()) for answered in examiner.ask(requests)]
-    errors = [answered.error for answered in answers if answered.error]
+    answers = examiner.ask(requests)
+    errors = [error for own in answers if (error := error_of(own))]
     if len(errors) > len(probes) / 4 or OVER_BUDGET in errors:
         raise DiplolensError(
             f"The model could not be calibrated: {len(errors)} of {len(probes)} probes failed. "
             f"The first: {errors[0]}"
         )
-    return [{q: bounded(z) for q, z in a.log_odds.items() if z is not None} for a in answers]
+    return [{q.text: bounded(z) for q, z, _, _ in own if z is not None} for own in answers]

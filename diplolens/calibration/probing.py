@@ -31,7 +31,7 @@ Truths = Sequence[Mapping[str, bool]]
 Answers = Sequence[Mapping[str, float]]
 
 
-class _Skill(NamedTuple):
+class _Separation(NamedTuple):
     """How a score tells true labels from false ones."""
 
     pivot: float
@@ -60,15 +60,15 @@ _RULING = {RULING: Term(weight=1, centre=0)}
 
 def assumed(codebook: Codebook) -> dict[str, LabelCalibration]:
     """What a strong model would earn. For estimates that may not call the model."""
-    skill, hashes = _Skill(pivot=0, gap=10, noise=2, accuracy=0.98), prompt_hashes(codebook)
+    found, hashes = _Separation(pivot=0, gap=10, noise=2, accuracy=0.98), prompt_hashes(codebook)
     questions = checklists(codebook)
     return {
         label: LabelCalibration(
             prompt_hash=hashes[label],
             method="assumed",
-            beside_screener=skill.rule(score),
-            alone=skill.rule(score, base=logit(_BASE_RATES[family])),
-            ruling=skill.rule(_RULING),
+            beside_screener=found.rule(score),
+            alone=found.rule(score, base=logit(_BASE_RATES[family])),
+            ruling=found.rule(_RULING),
         )
         for label, family in families(codebook).items()
         for score in [_plain(label, questions[label], [], [])]
@@ -78,11 +78,7 @@ def assumed(codebook: Codebook) -> dict[str, LabelCalibration]:
 def measure(
     codebook: Codebook, examiner: Examiner, role: Role, labels: Collection[str]
 ) -> dict[str, LabelCalibration]:
-    questions, family, hashes = (
-        checklists(codebook),
-        families(codebook),
-        prompt_hashes(codebook),
-    )
+    questions, family, hashes = checklists(codebook), families(codebook), prompt_hashes(codebook)
     probes, truths = probes_for(codebook, labels)
     answers = ask(examiner, role, probes, [[q for x in t for q in questions[x]] for t in truths])
     rulings = [rulings_for(codebook, truth, index) for index, truth in enumerate(truths)]
@@ -92,18 +88,18 @@ def measure(
         for question, true in own.items()
         if question in said
     ]
-    entries, ruling = {}, _skill(ruled, 0.0, assume=0.5).rule(_RULING)
+    entries, ruling = {}, _separation(ruled, 0.0, assume=0.5).rule(_RULING)
     for name in dict.fromkeys(family[label] for label in labels):
         plain = {x: _plain(x, questions[x], truths, answers) for x in labels if family[x] == name}
         usual = median(term.centre for score in plain.values() for term in score.values())
-        alone = beside = plain, _skill(_scored(plain, truths, answers), usual)
+        alone = beside = plain, _separation(_scored(plain, truths, answers), usual)
         if name == "narrative":
             contrasted = _contrasted(plain, codebook, truths, answers)
             pairs = _scored(contrasted, truths, answers)
-            skill = _skill(pairs, usual)
+            found = _separation(pairs, usual)
             measured = sum(true for _, true in pairs) >= _FEWEST_POSITIVES
-            if measured and skill.gap * beside[1].noise > beside[1].gap * skill.noise:
-                alone = contrasted, skill
+            if measured and found.gap * beside[1].noise > beside[1].gap * found.noise:
+                alone = contrasted, found
         for label in plain:
             entries[label] = LabelCalibration(
                 prompt_hash=hashes[label],
@@ -165,9 +161,9 @@ def _scored(
     ]
 
 
-def _skill(
+def _separation(
     pairs: Sequence[tuple[float, bool]], usual: float, assume: float = _ASSUMED_ACCURACY
-) -> _Skill:
+) -> _Separation:
     """`usual` is the model's answer where a label is false, from which the scores are counted."""
     true, false = ([score for score, truth in pairs if truth is value] for value in (True, False))
     if min(len(true), len(false)) < _FEWEST_POSITIVES:
@@ -175,10 +171,10 @@ def _skill(
         # A model that is sure of its noes has to come most of the way to a yes.
         expected = max(2 * noise, -usual)
         gap = max(fmean([expected, expected, *true]), expected / 2)
-        return _Skill(gap / 2, gap, noise, assume)
+        return _Separation(gap / 2, gap, noise, assume)
     gap = fmean(true) - fmean(false)
     if gap <= 0:
-        return _Skill(0, 1, 1, 0.5)
+        return _Separation(0, 1, 1, 0.5)
 
     def accuracy(pivot: float) -> float:
         hits = (sum(score > pivot for score in true) + 0.5) / (len(true) + 1)
@@ -187,4 +183,4 @@ def _skill(
     # Halfway between the means, unless a pivot near there does better.
     pivot = max((fmean(false) + gap * share for share in (0.5, 0.4, 0.6, 0.3)), key=accuracy)
     noise = math.hypot(pstdev(true), pstdev(false)) / math.sqrt(2)
-    return _Skill(pivot, gap, noise, max(accuracy(pivot), 0.5))
+    return _Separation(pivot, gap, noise, max(accuracy(pivot), 0.5))

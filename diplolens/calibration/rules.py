@@ -61,7 +61,7 @@ def fit_rules(samples: Sequence[Sample], codebook: Codebook, *, alone: bool) -> 
                 if alone
                 else 0.0
             )
-            rules[label] = _with_reach(Rule(terms=terms, base=base), label, samples)
+            rules[label] = _with_spread(Rule(terms=terms, base=base), label, samples)
     return rules
 
 
@@ -113,7 +113,7 @@ def _weights(
     return weights if alone else np.maximum(weights, 0), float(shift)
 
 
-def _with_reach(rule: Rule, label: str, samples: Sequence[Sample]) -> Rule:
+def _with_spread(rule: Rule, label: str, samples: Sequence[Sample]) -> Rule:
     """Evidence with a spread of s, if normal and well calibrated, lies s²/2 towards the truth."""
     pushes = [
         sum(s.weight for s in rule.signals(label, x.answers, x.priors[label]))

@@ -31,7 +31,7 @@ class Term(Numbers):
 class Rule(Numbers):
     """How far one model's answers move one label."""
 
-    terms: dict[str, Term] = {}
+    terms: dict[str, Term] = Field(default_factory=dict)
     base: float = 0.0
     """The log-odds to start from where there is no screener."""
     separation: float = 0.0

@@ -157,7 +157,8 @@ def fit(
     layout: "Layout",
     output: Annotated[Path, Option("--output", "-o", help="The fitted folder.")],
     encoder: Annotated[
-        str | None, Option(help="A BERT encoder on the hub. By default, multilingual MiniLM.")
+        str | None,
+        Option(help="A BERT or XLM-R encoder on the hub. By default, multilingual MiniLM."),
     ] = None,
     epochs: Annotated[int, Option(min=1, help="Passes over the posts.")] = 3,
     seed: Annotated[

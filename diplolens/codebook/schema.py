@@ -67,7 +67,7 @@ class Label(_Named):
 
     @property
     def definition_hash(self) -> str:
-        """A digest that changes when the label is redefined, so that its weights are dropped."""
+        """A hash that changes when the label is redefined, so that its weights are dropped."""
         return hashlib.sha256(f"{self.name}\n{self.description}".encode()).hexdigest()[:12]
 
 
@@ -148,12 +148,17 @@ class Codebook(_Entry):
 
     @property
     def definition_hashes(self) -> dict[str, str]:
-        """The digest of everything that gets a probability, in the order of models' outputs."""
+        """The hash of each output's definition, in the order of the models' outputs."""
         definition_hashes = {label.id: label.definition_hash for label in self.labels}
         if not self.techniques:
             return definition_hashes
         root = "".join(sorted(technique.definition_hash for technique in self.techniques))
         return {PROPAGANDA: hashlib.sha256(root.encode()).hexdigest()[:12], **definition_hashes}
+
+    @property
+    def outputs(self) -> list[str]:
+        """The id of everything that gets a probability."""
+        return list(self.definition_hashes)
 
     def narratives_of(self, actor: str | None) -> list[Narrative]:
         return [narrative for narrative in self.narratives if narrative.actor in (None, actor)]

@@ -1,6 +1,5 @@
 """Experiments on a stored post. They work in a scratch run, and never alter the stored one."""
 
-import pickle
 import sqlite3
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
@@ -12,20 +11,23 @@ from typing import Any, NamedTuple, Self
 import langsmith
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from diplolens.agents import actor, adjudicator, evidence, screener
+from diplolens.agents.actor import Identity, actor_step
+from diplolens.agents.agent import Plan
 from diplolens.agents.examiner import brief
-from diplolens.agents.specialists import Plan
+from diplolens.agents.screener import ENCODER, NGRAMS, Screener
+from diplolens.agents.specialists import Specialist
 from diplolens.backends.base import Backend, Chat, Query
 from diplolens.backends.dispatch import Budget
 from diplolens.backends.opening import open_backend
 from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError, explained
-from diplolens.graph import nodes
-from diplolens.graph.assembly import form_team, open_model, open_team
+from diplolens.graph.models import open_model
+from diplolens.graph.nodes import new_case
 from diplolens.graph.state import State
-from diplolens.graph.team import Team
-from diplolens.graph.wiring import EXAMINER, wire
+from diplolens.graph.team import Team, form_team, open_team
+from diplolens.graph.wiring import ESCALATE, IDENTIFY, QUOTE, WEIGH, wire
 from diplolens.posts.post import Row
 from diplolens.posts.text import passages
 from diplolens.runs.replay import OverridingExaminer, ReplayBackend, ReplayLog, unavailable
@@ -35,10 +37,9 @@ from diplolens.screener.fitted import Fitted
 from diplolens.settings import DEFAULT_MODEL, Model, Settings
 from diplolens.signals.aggregator import ROLES, Role
 from diplolens.signals.maths import logit
-from diplolens.signals.trace import Step
+from diplolens.signals.trace import Outcome, Step
 
-_SPECIALISTS = "specialists"
-_SCREENED = (screener.ENCODER, screener.NGRAMS)
+_STAGES = {"specialist": "specialists"}
 _RETELL = (
     "In two or three plain sentences, explain to an analyst why this post got its verdict. "
     "Use only the findings, and add no facts of your own."
@@ -64,16 +65,6 @@ class Stage(NamedTuple):
     steps: list[Step]
     trace: Trace | None
     """Only after the last."""
-
-
-class _Pickled:
-    """For checkpoints that never leave this process's memory."""
-
-    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        return "pickle", pickle.dumps(obj)
-
-    def loads_typed(self, data: tuple[str, bytes]) -> Any:
-        return pickle.loads(data[1])
 
 
 class Lab:
@@ -109,24 +100,24 @@ class Lab:
     def walk(self, trace: Trace, changes: Changes) -> Generator[Stage, None, None]:
         """Take the post through the graph, which is interrupted after each agent."""
         with explained(), self._team(changes) as team:
-            graph = wire(team).compile(InMemorySaver(serde=_Pickled()), interrupt_after="*")
+            saver = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=True))
+            graph = wire(team).compile(saver, interrupt_after="*")
             thread: RunnableConfig = {"configurable": {"thread_id": "1"}}
             start: State | None = State(posts=[trace.post])
-            for name in (
-                actor.NAME,
-                screener.NAME,
-                _SPECIALISTS,
-                EXAMINER,
-                adjudicator.NAME,
-                evidence.NAME,
-            ):
+            running, shown = IDENTIFY, 0
+            while running != QUOTE:
                 with langsmith.tracing_context(enabled=False):
                     state: Any = graph.invoke(start, thread)
-                    if patch := _patch(name, team, state, trace, changes):
-                        node = team.specialists[0].name if name == _SPECIALISTS else name
-                        state = graph.get_state(graph.update_state(thread, patch, node)).values
-                start, ended = None, self._traced(trace, state) if name == evidence.NAME else None
-                yield Stage(name, _steps(name, team, state), ended)
+                    if patch := _patch(running, team, state, trace, changes):
+                        state = graph.get_state(graph.update_state(thread, patch, running)).values
+                if running in (IDENTIFY, WEIGH) and (steps := state["cases"][0].steps[shown:]):
+                    yield Stage(_STAGES.get(steps[0].kind, steps[0].agent), steps, None)
+                    shown += len(steps)
+                start, running = None, graph.get_state(thread).next[0]
+            with langsmith.tracing_context(enabled=False):
+                (outcome,) = graph.invoke(None, thread)["outcomes"]
+            steps = outcome.steps[shown:] or [Step(QUOTE, "picked each label's quote")]
+            yield Stage(QUOTE, steps, self._traced(trace, outcome))
 
     def retell(self, trace: Trace, changes: Changes) -> str:
         """The adjudicator's model explains the verdict. Its words can be wrong, as any model's."""
@@ -146,6 +137,10 @@ class Lab:
         shown, given = self._shown, self._settings
         if (system := shown.get("system", "agents")) != "agents":
             raise DiplolensError(f"Experiments are on the agents, and this run is of {system}.")
+        if shown.get("agents", []) != [agent.name for agent in given.agents]:
+            raise DiplolensError(
+                f"Give the run's own agents in the settings: {shown.get('agents')}."
+            )
         folder = given.fitted or shown.get("fitted_folder")
         fitted = Fitted(Path(folder) if folder else None)
         if fitted.digest != shown["fitted"] and not given.fitted:
@@ -158,12 +153,9 @@ class Lab:
         settings = given.model_copy(update={**update, **own, "effort": effort})
         asking = settings.model_copy(update={"effort": "balanced" if asks else "fast"})
         with open_team(asking, self._codebook, fitted, self._log, self._budget) as team:
-            examiner = OverridingExaminer(
-                self._codebook, team.examiner, changes.questions, changes.signals
-            )
-            with form_team(
-                settings, self._codebook, fitted, examiner, team.aggregator.trust
-            ) as formed:
+            book, calibrations = self._codebook, team.aggregator.calibrations
+            examiner = OverridingExaminer(book, team.examiner, changes.questions, changes.signals)
+            with form_team(settings, book, fitted, examiner, calibrations) as formed:
                 yield formed
 
     def _models(self, changes: Changes) -> dict[Role, Backend]:
@@ -196,50 +188,46 @@ class Lab:
         self._opened.append((model, backend))
         return backend
 
-    def _traced(self, trace: Trace, state: State) -> Trace:
+    def _traced(self, trace: Trace, outcome: Outcome) -> Trace:
         log, result = self._log, trace.result
         log.take_input([Row(result["id"], trace.post, None, result["account"], result["time"])])
         number = log.use_settings({}, {}, self._codebook)
-        log.save(number, dict(zip(next(log.pending(0, 1)), state["outcomes"], strict=True)), 0)
+        log.save(number, dict.fromkeys(next(log.pending(0, 1)), outcome), 0)
         return next(Run(self._scratch).traces())
 
 
 def _forced(changes: Changes) -> set[str]:
     """The questions that an experiment is about. They are put even if they were not before."""
-    return {*changes.questions, *(s for _, s in changes.signals if s not in _SCREENED)}
+    return {*changes.questions, *(s for _, s in changes.signals if s not in (ENCODER, NGRAMS))}
 
 
-def _patch(name: str, team: Team, state: State, trace: Trace, changes: Changes) -> State:
-    if name == actor.NAME and changes.actor is not None:
-        chosen = team.aggregator.codebook.actor_named(changes.actor)
-        step = Step(actor.NAME, f"{chosen or 'none of the actors'}, as you chose")
-        return {"identities": [state["identities"][0]._replace(actor=chosen, step=step)]}
-    if name == actor.NAME and trace.result.get("actor_source") == "accounts":
-        own, listed = state["identities"][0], trace.result["actor"]
-        return {"identities": [own._replace(actor=listed, source="accounts", step=trace.steps[0])]}
-    if name == screener.NAME and changes.signals:
-        log_odds = {key: logit(probability) for key, probability in changes.signals.items()}
-        return {"cases": [team.screener.overridden(state["cases"][0], log_odds)]}
-    if name == _SPECIALISTS and (forced := _forced(changes)):
-        plans = dict(state["plans"])
-        for agent in team.specialists:
-            wanted = tuple(q for q in agent.label.checklist if q in forced)
-            if wanted and (plan := plans[agent.name].get(0)) and not plan.questions:
-                plans[agent.name] = {0: Plan(wanted, "asked: for this experiment")}
+def _patch(node: str, team: Team, state: State, trace: Trace, changes: Changes) -> State:
+    """What the experiment changes in the state, just after this node."""
+    case = state["cases"][0]
+    if node == IDENTIFY:
+        identity = case.identity
+        if changes.actor is not None:
+            actor = team.aggregator.codebook.actor_named(changes.actor)
+            step = actor_step(f"{actor or 'none of the actors'}, as you chose")
+            identity = identity._replace(actor=actor, step=step)
+        elif trace.result.get("actor_source") == "accounts":
+            identity = Identity(
+                trace.result["actor"], "accounts", identity.language, trace.step("actor")
+            )
+        return {"cases": [new_case(team, case.post, identity)]}
+    if node == ESCALATE:
+        plans, forced = dict(state["plans"]), _forced(changes)
+        for own in team.rounds[state["round"]]:
+            if isinstance(own, Specialist) and (plan := plans[own.name][0]) and not plan.reads:
+                wanted = [question for question in own.questions if question.text in forced]
+                if wanted:
+                    plans[own.name] = [Plan("asked: for this experiment", True, wanted)]
         return {"plans": plans}
+    agent = next((agent for agent in team.agents if agent.name == node), None)
+    if isinstance(agent, Screener) and (found := state["findings"][node][0]):
+        signals = [
+            old if (p := changes.signals.get(old[:2])) is None else agent.signal(*old[:2], logit(p))
+            for old in found.signals
+        ]
+        return {"findings": {node: [found._replace(signals=signals)]}}
     return {}
-
-
-def _steps(name: str, team: Team, state: State) -> list[Step]:
-    if name == actor.NAME:
-        return [state["identities"][0].step]
-    if name == screener.NAME:
-        return [state["cases"][0].step]
-    if name == _SPECIALISTS:
-        plans = ((agent.name, state["plans"][agent.name].get(0)) for agent in team.specialists)
-        return [Step(agent, plan.note, plan.chance) for agent, plan in plans if plan]
-    if name == EXAMINER:
-        answered = [step for step in nodes.reports(team, state)[0] if step.signals]
-        return answered or [Step(EXAMINER, "got no answers")]
-    own = [step for step in state["outcomes"][0].steps if step.agent == name]
-    return own or [Step(name, "picked each label's quote from the screener's scores")]

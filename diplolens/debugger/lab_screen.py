@@ -27,6 +27,7 @@ from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError
 from diplolens.runs.diff import changes
 from diplolens.runs.store.run import Trace
+from diplolens.signals.trace import label_signals
 
 Value = TypeVar("Value")
 _READY = "Experiment. Nothing here alters the run."
@@ -152,7 +153,7 @@ class LabScreen(Screen[None]):
     @work
     async def action_signal(self) -> None:
         signals = dict.fromkeys(self._questions(), "not asked")
-        for signal in (s for step in self._latest.steps[1:] for s in step.signals):
+        for signal in label_signals(self._latest.steps):
             key = signal.label, signal.source
             if key in signals or signal.source in (ENCODER, NGRAMS, RULING):
                 signals[key] = (

@@ -90,7 +90,7 @@ def why(trace: Trace, codebook: Codebook) -> Iterator[RenderableType]:
     chances: Mapping[str, float] = trace.result.get("probabilities", {})
     labels, colours = {x.id: x for x in codebook.labels}, _colours(trace.result)
     quotes = {e["label"]: e["quote"] for e in trace.result.get("evidence", ())}
-    steps, remote = {step.agent.partition(" ")[0]: step for step in trace.steps[2:-1]}, []
+    steps, remote = {step.label: step for step in trace.steps}, []
     for label in sorted(chances, key=lambda x: (trace.decision(x) == "no", -chances[x])):
         decision = trace.decision(label)
         if decision == "no" and chances[label] < _NEAR and label != PROPAGANDA:
@@ -123,11 +123,12 @@ def steps(shown: Iterable[Step], codebook: Codebook | None = None) -> Iterator[R
     questions = {x.id: x.checklist for x in codebook.labels} if codebook else {}
     for step in shown:
         yield Text.assemble((step.agent, "bold"), text(f": {_note(step)}"))
-        label = step.agent.partition(" ")[0]
         if step.signals:
-            yield signal_table(step.signals, labels=any(s.label != label for s in step.signals))
-        elif step.note.startswith("not asked"):
-            yield from (text(f"  {question}", "dim") for question in questions.get(label, ()))
+            yield signal_table(
+                step.signals, labels=any(s.label != step.label for s in step.signals)
+            )
+        elif step.label and not step.calls:
+            yield from (text(f"  {question}", "dim") for question in questions.get(step.label, ()))
 
 
 def calls(trace: Trace) -> Iterator[RenderableType]:

@@ -18,7 +18,7 @@ def in_words(trace: Trace, codebook: Codebook) -> list[str]:
         return [f"There is no verdict: {result['error']}."]
     chances, names = result["probabilities"], {x.id: x.name for x in codebook.labels}
     quotes = {evidence["label"]: evidence["quote"] for evidence in result["evidence"]}
-    lines = [f"The actor is {trace.steps[0].note}."] if result["actor"] else []
+    lines = [f"The actor is {trace.step('actor').note}."] if result["actor"] else []
     for label, chance in chances.items():
         decision = trace.decision(label)
         if label == PROPAGANDA:

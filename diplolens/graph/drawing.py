@@ -1,14 +1,13 @@
 """`graph`: the graph of agents, drawn from its real nodes and edges."""
 
 import textwrap
-from graphlib import TopologicalSorter
 from itertools import groupby
 from pathlib import Path
 
 from diplolens.agents.examiner import Examiner
 from diplolens.codebook.schema import Codebook
-from diplolens.graph.assembly import form_team
-from diplolens.graph.wiring import wire
+from diplolens.graph.team import form_team
+from diplolens.graph.wiring import DECIDE, ESCALATE, EXAMINE, IDENTIFY, QUOTE, WEIGH, wire
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
 
@@ -18,19 +17,15 @@ _WIDTH = 68
 def draw_graph(codebook: str | Path | None = None, *, mermaid: bool = False) -> str:
     book, settings = Codebook.load(codebook), Settings(effort="balanced", screener=False)
     with form_team(settings, book, Fitted(), Examiner(book, {}), {}) as team:
-        graph = wire(team).compile().get_graph()
-    if mermaid:
-        return graph.draw_mermaid(with_styles=False)
-    order, boxes = TopologicalSorter[str](), []
-    for edge in graph.edges:
-        order.add(edge.target, edge.source)
-    order.prepare()
-    while ready := order.get_ready():
-        order.done(*ready)
-        if names := [name for name in graph.nodes if name in ready and not name.startswith("__")]:
-            boxes.append(_box(names))
-    arrow = "\n" + "▼".center(_WIDTH + 4).rstrip() + "\n"
-    return arrow.join(["posts".center(_WIDTH + 4), *boxes, "verdicts".center(_WIDTH + 4)])
+        if mermaid:
+            return wire(team).compile().get_graph().draw_mermaid(with_styles=False)
+    parts = ["posts", _box([IDENTIFY])]
+    for number, agents in enumerate(team.rounds):
+        route = f", through the {EXAMINE}" * (agents[0].kind != "reader")
+        parts += [f"{ESCALATE} what is unsure{route}"] * bool(number)
+        parts += [_box([agent.name for agent in agents]), WEIGH]
+    drawn = "\n▼\n".join([*parts, DECIDE, _box([QUOTE]), "verdicts"])
+    return "\n".join(line.center(_WIDTH + 4).rstrip() for line in drawn.splitlines())
 
 
 def _box(names: list[str]) -> str:
@@ -46,4 +41,4 @@ def _box(names: list[str]) -> str:
             ]
     width = max(map(len, lines)) + 2
     rows = [f"┌{'─' * width}┐", *(f"│{line:^{width}}│" for line in lines), f"└{'─' * width}┘"]
-    return "\n".join(row.center(_WIDTH + 4).rstrip() for row in rows)
+    return "\n".join(rows)

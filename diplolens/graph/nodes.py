@@ -1,53 +1,118 @@
-"""Each node hands its part of the state to an agent."""
+"""The graph's nodes. Each takes the state, and returns the part that it changes."""
 
-from diplolens.agents.examiner import Request
-from diplolens.agents.specialists import Specialist
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from math import isfinite
+
+from diplolens.agents.actor import Identity
+from diplolens.agents.agent import Agent, Case, Finding, Plan
+from diplolens.agents.examiner import Answer, Request, calls_of, error_of
+from diplolens.errors import DiplolensError
 from diplolens.graph.state import State
 from diplolens.graph.team import Team
-from diplolens.signals.aggregator import Role
-from diplolens.signals.trace import Step
+from diplolens.posts.post import Post
+from diplolens.posts.text import clauses
+from diplolens.signals.trace import Signal, Step
+
+_NO_WORDS = Plan("not read: the post has nothing but links", reads=False)
 
 
 def identify(team: Team, state: State) -> State:
-    return {"identities": [team.identifier.identify(post) for post in state["posts"]]}
+    cases = [new_case(team, post, team.identifier.identify(post)) for post in state["posts"]]
+    return {"cases": cases, "round": -1}
 
 
-def screen(team: Team, state: State) -> State:
-    return {"cases": team.screener.screen_all(state["posts"], state["identities"])}
+def new_case(team: Team, post: Post, identity: Identity) -> Case:
+    log_odds = {x: team.aggregator.base(x) for x in team.aggregator.labels_of(identity.actor)}
+    return Case(post, identity, clauses(post.text), log_odds, [identity.step], {})
 
 
-def plan(specialist: Specialist, state: State) -> State:
-    return {"plans": {specialist.name: specialist.plan_all(state["cases"])}}
+def escalate(team: Team, state: State) -> State:
+    """Go on to the next round, whose agents each say which posts they need to read."""
+    number = state["round"] + 1
+    plans = {a.name: [_plan(a, case) for case in state["cases"]] for a in team.rounds[number]}
+    return {"round": number, "plans": plans, "answers": {}}
+
+
+def _plan(agent: Agent, case: Case) -> Plan | None:
+    plan = None if case.error else agent.plan(case)
+    return plan if case.clauses or plan is None else _NO_WORDS
 
 
 def examine(team: Team, state: State) -> State:
-    questions: list[dict[Role, list[str]]] = [{} for _ in state["cases"]]
-    for specialist in team.specialists:
-        for index, planned in state["plans"][specialist.name].items():
-            if planned.questions:
-                questions[index].setdefault(specialist.role, []).extend(planned.questions)
+    """Put all of a post's questions together, so that the LLM reads it once."""
+    asked = {name: [p.questions if p else () for p in own] for name, own in state["plans"].items()}
     requests = [
-        Request(case.identity.actor, case.post.text, own)
-        for case, own in zip(state["cases"], questions, strict=True)
+        Request(case.identity.actor, case.post.text, [q for own in asked.values() for q in own[n]])
+        for n, case in enumerate(state["cases"])
     ]
-    return {"answers": team.examiner.ask(requests)}
+    replies = [iter(answers) for answers in team.examiner.ask(requests)]
+    answers = {
+        name: [list(islice(replies[n], len(questions))) for n, questions in enumerate(own)]
+        for name, own in asked.items()
+    }
+    return {"answers": answers}
 
 
-def reports(team: Team, state: State) -> list[list[Step]]:
-    """Each specialist's step for each post, with the signals that it drew from its answers."""
-    cases, answers = state["cases"], state["answers"]
-    steps: list[list[Step]] = [[] for _ in cases]
-    for specialist in team.specialists:
-        for index, planned in state["plans"][specialist.name].items():
-            answered = answers[index].get(specialist.role)
-            steps[index].append(specialist.report(cases[index], planned, answered))
-    return steps
+def read(team: Team, agent: Agent, state: State) -> State:
+    """One agent's signals, for the posts that it planned to read."""
+
+    def finding(index: int) -> Finding | None:
+        plan, answers = state["plans"][agent.name][index], _answers(state, agent, index)
+        if not (plan and plan.reads):
+            return None
+        if error := error_of(answers):
+            return Finding([], error=error)
+        found = agent.read(state["cases"][index], answers)
+        return found._replace(signals=list(found.signals))
+
+    spread = map if state["answers"] else team.pool.map
+    return {"findings": {agent.name: list(spread(finding, range(len(state["cases"]))))}}
 
 
-def adjudicate(team: Team, state: State) -> State:
-    outcomes = team.adjudicator.adjudicate(state["cases"], reports(team, state), state["answers"])
-    return {"outcomes": outcomes}
+def _answers(state: State, agent: Agent, index: int) -> Sequence[Answer]:
+    return state["answers"][agent.name][index] if state["answers"] else ()
+
+
+def weigh(team: Team, state: State) -> State:
+    """Add the round's signals to each label's log-odds, and its steps to the trace."""
+    cases = []
+    for index, case in enumerate(state["cases"]):
+        log_odds, steps, shares = dict(case.log_odds), list(case.steps), dict(case.shares)
+        asked, error, counted = case.asked, case.error, set[object]()
+        for agent in team.rounds[state["round"]]:
+            if (plan := state["plans"][agent.name][index]) is None:
+                continue
+            signals, calls = tuple[Signal, ...](), tuple[int, ...]()
+            if plan.reads and (found := state["findings"][agent.name][index]):
+                signals = tuple(_added(team, agent, found, log_odds, counted))
+                calls = calls_of(_answers(state, agent, index))
+                asked, error = asked + len(plan.questions), error or found.error
+                shares |= found.shares or {}
+            name, kind, label = agent.name, agent.kind, agent.label
+            steps.append(Step(name, plan.note, plan.chance, signals, calls, kind, label))
+        cases.append(Case(*case[:3], log_odds, steps, shares, asked, error))
+    return {"cases": cases}
+
+
+def _added(
+    team: Team, agent: Agent, found: Finding, log_odds: dict[str, float], counted: set[object]
+) -> Iterator[Signal]:
+    """Add the signals that apply to `log_odds`. A question that two labels share counts once."""
+    for signal in found.signals:
+        label, source, _, weight = signal
+        if label not in team.aggregator.family or not isfinite(weight):
+            raise DiplolensError(f"{agent.name} gave an unknown label or no number: {signal}.")
+        if label in log_odds and (agent.kind != "specialist" or (label, source) not in counted):
+            counted.add((label, source))
+            log_odds[label] += weight
+            yield signal
+
+
+def decide(team: Team, state: State) -> State:
+    return {"outcomes": [team.adjudicator.decide(case) for case in state["cases"]]}
 
 
 def quote(team: Team, state: State) -> State:
-    return {"outcomes": team.evidence.quote_all(state["cases"], state["outcomes"])}
+    cases, outcomes = state["cases"], state["outcomes"]
+    return {"outcomes": team.evidence.quote_all(cases, outcomes) if team.evidence else outcomes}

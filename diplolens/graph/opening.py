@@ -7,9 +7,8 @@ from functools import partial
 from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.graph.assembly import open_team
 from diplolens.graph.system import Pace, System, about
-from diplolens.graph.team import Team
+from diplolens.graph.team import Team, open_team
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
 
@@ -26,22 +25,20 @@ def open_agents(
             f"{settings.fitted} was fitted to another codebook. Give it with --codebook."
         )
     with open_team(settings, codebook, fitted, log, budget) as team:
-        trust = team.aggregator.trust
+        calibrations = team.aggregator.calibrations
         both = {"effort": settings.effort, "fitted": fitted.digest, "screener": settings.screener}
         key = {
             **both,
             "accounts": sorted(team.identifier.accounts.items()),
-            "trust": {role: entry.model_dump_json() for role, entry in trust.items()},
+            "trust": {role: entry.model_dump_json() for role, entry in calibrations.items()},
         }
-        models = {
-            role: {
-                **about(model.backend),
-                "calibration": " and ".join(
-                    sorted({entry.method for entry in trust[role].labels.values()})
-                ),
-            }
-            for role, model in team.examiner.models.items()
-        }
+        if settings.agents:
+            both["agents"] = [agent.name for agent in settings.agents]
+            key["agents"] = [(agent.name, agent.identity) for agent in settings.agents]
+        models = {role: about(model.backend) for role, model in team.examiner.models.items()}
+        for role, own in calibrations.items():
+            methods = {entry.method for entry in own.labels.values()}
+            models[role]["calibration"] = " and ".join(sorted(methods))
         yield System(
             codebook,
             partial(judge, wire(team).compile(), to_langsmith=settings.langsmith),

@@ -13,7 +13,7 @@ from diplolens.backends.opening import open_backend
 from diplolens.calibration.loading import fitted_calibration, unmeasured
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained
-from diplolens.graph.assembly import distinct_models
+from diplolens.graph.models import distinct_models
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.fitted import Fitted
@@ -38,7 +38,7 @@ def diagnose(settings: Settings | None = None) -> list[Finding]:
         fitted.reader  # noqa: B018
         count = len(fitted.screened(codebook))
         findings.append(
-            Finding("screener", f"trained for {count} of {len(codebook.definition_hashes)} labels")
+            Finding("screener", f"trained for {count} of {len(codebook.outputs)} labels")
         )
     except DiplolensError as error:
         findings.append(Finding("screener", str(error), ok=False))

@@ -16,7 +16,8 @@ from diplolens.calibration import probing
 from diplolens.calibration.loading import fitted_calibration, unmeasured
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained
-from diplolens.graph.assembly import form_team, open_models
+from diplolens.graph.models import open_models
+from diplolens.graph.team import form_team
 from diplolens.graph.wiring import judge, wire
 from diplolens.posts.post import Post
 from diplolens.posts.readers.record import Layout
@@ -82,15 +83,13 @@ def estimate(
         codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
         models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
         examiner = Examiner(codebook, models)
-        trust = {}
+        calibrations, assumed = {}, probing.assumed(codebook)
         for role, model in models.items():
             known = fitted_calibration(model.backend.identity, codebook, fitted, settings)
             if missing := unmeasured(known, codebook):
                 probing.measure(codebook, examiner, role, missing)  # So that probes are counted.
-            trust[role] = known.model_copy(
-                update={"labels": probing.assumed(codebook) | known.labels}
-            )
-        team = stack.enter_context(form_team(settings, codebook, fitted, examiner, trust))
+            calibrations[role] = known.model_copy(update={"labels": assumed | known.labels})
+        team = stack.enter_context(form_team(settings, codebook, fitted, examiner, calibrations))
         probes, started = len(calls), time.perf_counter()
         judge(wire(team).compile(), sample)
         scale = total / max(len(sample), 1)

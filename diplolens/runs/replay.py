@@ -3,17 +3,16 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from itertools import filterfalse
 
-from diplolens.agents.adjudicator import claim
-from diplolens.agents.examiner import Examiner, Request
+from diplolens.agents.examiner import Answer, Examiner, Question, Request
 from diplolens.backends.base import Backend, Brief, Chat, Price, Query, Reply
-from diplolens.backends.dispatch import Answered, Call
+from diplolens.backends.dispatch import Call
 from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
 from diplolens.runs.store.calls import read_call
 from diplolens.runs.store.recorder import Recorder
-from diplolens.signals.aggregator import Role
 from diplolens.signals.maths import logit
 
 
@@ -84,34 +83,21 @@ class OverridingExaminer(Examiner):
     ) -> None:
         super().__init__(codebook, examiner.models)
         self._wordings = wordings
-        self._overrides = {
-            claim(codebook, label) if source == RULING else source: logit(probability)
-            for (label, source), probability in signals.items()
-        }
+        self._rulings = {x: logit(p) for (x, source), p in signals.items() if source == RULING}
+        self._answers = {source: logit(p) for (_, source), p in signals.items()}
 
-    def _override(self, question: str) -> float | None:
-        rulings = (z for start, z in self._overrides.items() if question.startswith(f"{start} Sig"))
-        return self._overrides.get(question, next(rulings, None))
+    def _override(self, question: Question) -> Answer | None:
+        label = question.ruling_on
+        given = self._rulings.get(label) if label else self._answers.get(question.text)
+        return None if given is None else Answer(question, given)
 
-    def ask(self, requests: Sequence[Request]) -> list[dict[Role, Answered]]:
-        put = [
-            request._replace(
-                questions={
-                    role: [self._wordings.get(q, q) for q in own if self._override(q) is None]
-                    for role, own in request.questions.items()
-                }
-            )
-            for request in requests
+    def ask(self, requests: Sequence[Request]) -> list[list[Answer]]:
+        reworded = [
+            Request(actor, text, [q._replace(text=self._wordings.get(q.text, q.text)) for q in own])
+            for actor, text, questions in requests
+            for own in [filterfalse(self._override, questions)]
         ]
-        results = super().ask(put)
-        for request, result in zip(requests, results, strict=True):
-            shared = Answered()
-            for role, own in request.questions.items():
-                for question in own:
-                    answered, asked = result.setdefault(role, shared), self._wordings.get(question)
-                    if (override := self._override(question)) is not None:
-                        answered.log_odds[question] = override
-                    elif asked in answered.log_odds and asked is not None:
-                        answered.log_odds[question] = answered.log_odds[asked]
-                        answered.calls[question] = answered.calls[asked]
-        return results
+        return [
+            [self._override(q) or next(answers)._replace(question=q) for q in request.questions]
+            for request, answers in zip(requests, map(iter, super().ask(reworded)), strict=True)
+        ]

@@ -34,7 +34,13 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            # On a CPU, that fused operator takes five times as long as its two parts.
+            path,
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],
+        )
 
     def token_scores(self, ids: list[int]) -> Floats:
         """Each token's log-odds for each label. Their mean is the text's.

@@ -18,6 +18,7 @@ from diplolens.storage.stored import Stored
 BUILT_IN = Path(__file__).parents[1] / "fitted"
 MANIFEST, ENCODER, NGRAMS = "fitted.json", "encoder.onnx", "ngrams.npz"
 AUTHORS, MODELS = "authors", "models"
+PARTS = (ENCODER, NGRAMS, AUTHORS, MODELS)
 
 
 class Manifest(Stored):
@@ -27,7 +28,7 @@ class Manifest(Stored):
     """The hub model, or the folder, that has the tokenizer and the word embeddings."""
     base_digest: str
     recipe: str
-    """A digest of the examples and options, by which `fit` knows its own earlier work."""
+    """The hash of the examples and options, so that `fit` does not train on them twice."""
     definition_hashes: DefinitionHashes
     blends: dict[str, Blend]
     """For those outputs that the training posts said something about."""

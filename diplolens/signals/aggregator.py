@@ -1,4 +1,4 @@
-"""Weighing: from a post's signals to each label's log-odds, and from those to its labels."""
+"""Adding a post's signals up to each label's log-odds, and deciding its labels from those."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -43,14 +43,14 @@ class SignalAggregator:
     screened: frozenset[str]
     """The labels that the screener was trained on, as they are now defined."""
     screener_thresholds: Thresholds
-    trust: Mapping[Role, ModelCalibration]
+    calibrations: Mapping[Role, ModelCalibration]
     same_techniques: bool = True
     """Whether the codebook has just the techniques that propaganda was learned from."""
 
     @cached_property
     def gated(self) -> frozenset[str]:
         """The techniques whose log-odds are held given propaganda."""
-        entries = self.trust["detector"].labels if self.trust else {}
+        entries = self.calibrations["detector"].labels if self.calibrations else {}
         trained = self.screened | {label for label, e in entries.items() if e.method == "fitted"}
         if PROPAGANDA not in trained:
             return frozenset()
@@ -77,9 +77,9 @@ class SignalAggregator:
         return "extractor" if self.family[label] == "narrative" else "detector"
 
     def rule(self, label: str) -> Rule:
-        if (trust := self.trust.get(self.role(label))) is None:
+        if (calibrations := self.calibrations.get(self.role(label))) is None:
             return _NO_RULE
-        entry = trust.labels[label]
+        entry = calibrations.labels[label]
         return entry.beside_screener if label in self.screened else entry.alone
 
     def base(self, label: str) -> float:
@@ -90,12 +90,12 @@ class SignalAggregator:
         return self.rule(label).base + _RARER_OVERALL * free
 
     def ruling_rule(self, label: str) -> Rule:
-        return self.trust["adjudicator"].labels[label].ruling
+        return self.calibrations["adjudicator"].labels[label].ruling
 
     def thresholds(self, label: str) -> Thresholds:
         if label in self.screened:
             return self.screener_thresholds
-        return self.trust[self.role(label)].thresholds_alone
+        return self.calibrations[self.role(label)].thresholds_alone
 
     def threshold(self, label: str, log_odds: Mapping[str, float]) -> float:
         """The log-odds from which this post gets the label."""

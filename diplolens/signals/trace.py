@@ -1,11 +1,14 @@
 """What the agents leave behind for each post: signals, steps and a verdict."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from diplolens.signals.maths import sigmoid
 
 Status = Literal["ok", "failed", "skipped"]
+StepKind = Literal["actor", "reader", "specialist", "adjudicator", "evidence"]
+"""A reader gives signals for any label, and a specialist asks the LLM about one."""
 
 
 class Signal(NamedTuple):
@@ -33,6 +36,14 @@ class Step(NamedTuple):
     """How likely an answer from the LLM was to change the label, where that decided the asking."""
     signals: tuple[Signal, ...] = ()
     calls: tuple[int, ...] = ()
+    kind: StepKind = "reader"
+    label: str | None = None
+    """A specialist's."""
+
+
+def label_signals(steps: Iterable[Step]) -> list[Signal]:
+    """The signals about labels. Those of the actor identifier are about actors."""
+    return [signal for step in steps if step.kind != "actor" for signal in step.signals]
 
 
 class Evidence(NamedTuple):

@@ -33,7 +33,7 @@ class Labelled(NamedTuple):
 class LabelReader:
     def __init__(self, codebook: Codebook) -> None:
         self._codebook = codebook
-        self._chance_columns = {f"p_{label}": label for label in codebook.definition_hashes}
+        self._chance_columns = {f"p_{label}": label for label in codebook.outputs}
         self._retired = tuple(map(folded, codebook.retired))
         narratives = {folded(narrative.id): narrative.id for narrative in codebook.narratives}
         self._ids = {

@@ -43,7 +43,7 @@ def _official(entry: Callable[..., Any], run: Run, file: IO[bytes]) -> None:
 
 def _flat(run: Run) -> Iterator[list[Any]]:
     """A header and rows of plain cells, with a column for each probability."""
-    formatter, labels = run.formatter(), list(run.codebook.definition_hashes)
+    formatter, labels = run.formatter(), run.codebook.outputs
     ours = [field for field in formatter.fields if field != "probabilities"]
     others, lists = formatter.other_columns, [field for field in _LISTS if field in ours]
     yield [*ours, *(f"p_{label}" for label in labels), *others]
@@ -115,7 +115,7 @@ def arrow_schema(run: Run, *, others: bool = True) -> Any:
     ours = {
         **dict.fromkeys(("repost", "language_measured", "propaganda"), pa.bool_()),
         **dict.fromkeys(_LISTS, pa.list_(text)),
-        "probabilities": pa.struct(dict.fromkeys(run.codebook.definition_hashes, pa.float64())),
+        "probabilities": pa.struct(dict.fromkeys(run.codebook.outputs, pa.float64())),
         "evidence": pa.list_(quote),
         "asked": whole,
     }

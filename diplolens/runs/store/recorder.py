@@ -125,7 +125,11 @@ class Recorder:
     def _trace(self, steps: list[Step]) -> str:
         name = self._name
         trace = []
-        for agent, note, chance, signals, calls in steps:
+        for agent, note, chance, signals, calls, kind, own in steps:
+            if agent not in self._names:
+                self._database.execute(
+                    "REPLACE INTO agents VALUES (?, ?, ?)", [name(agent), kind, own]
+                )
             packed = [
                 (name(label), name(source), log_odds and round(log_odds, 3), round(weight, 3))
                 for label, source, log_odds, weight in signals

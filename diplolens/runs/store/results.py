@@ -69,7 +69,7 @@ class ResultFormatter:
 
     def rename(self, columns: Iterable[str]) -> dict[str, str]:
         """The output name of each of the user's columns: `input_` goes before one that clashes."""
-        ours = {*self.fields, *(f"p_{label}" for label in self._codebook.definition_hashes)}
+        ours = {*self.fields, *(f"p_{label}" for label in self._codebook.outputs)}
         renamed = {name: name for name in columns}
         taken = {*ours, *renamed}
         for name in renamed:

@@ -17,7 +17,7 @@ from diplolens.runs.store.calls import StoredCall, Usage, read_call, total_usage
 from diplolens.runs.store.database import reading, scalar, text_of
 from diplolens.runs.store.results import SELECTED, Result, ResultFormatter
 from diplolens.runs.store.reviews import Marks, Reviews
-from diplolens.signals.trace import Signal, Step
+from diplolens.signals.trace import Signal, Step, StepKind, label_signals
 
 _ROWS = """
 FROM rows r JOIN posts p ON p.id = r.post
@@ -39,8 +39,11 @@ class Trace:
         return self.model.decision(label)
 
     def signals(self, label: str) -> list[Signal]:
-        """Those that bear on a label. The first step's are about actors, whose ids may be alike."""
-        return [s for step in self.steps[1:] for s in step.signals if s.label == label]
+        return [signal for signal in label_signals(self.steps) if signal.label == label]
+
+    def step(self, kind: StepKind) -> Step:
+        """The first of this kind."""
+        return next(step for step in self.steps if step.kind == kind)
 
 
 class Run:
@@ -49,6 +52,7 @@ class Run:
     def __init__(self, database: sqlite3.Connection) -> None:
         self.database = database
         self._name = cache(partial(text_of, database))
+        self._kind = cache(self._read_kind)
 
     @classmethod
     @contextmanager
@@ -147,4 +151,8 @@ class Run:
         unpacked = tuple(
             Signal(name(label), name(source), *rest) for label, source, *rest in signals
         )
-        return Step(name(agent), name(note), chance, unpacked, tuple(calls))
+        return Step(name(agent), name(note), chance, unpacked, tuple(calls), *self._kind(agent))
+
+    def _read_kind(self, agent: int) -> tuple[StepKind, str | None]:
+        found = self.database.execute("SELECT kind, label FROM agents WHERE name = ?", [agent])
+        return found.fetchone() or ("reader", None)

@@ -63,5 +63,14 @@ CREATE TABLE reviews (
 );
 """
 
-MIGRATIONS = (_FIRST, _SECOND)
+_THIRD = """
+-- What kind of step each agent leaves in a trace, and a specialist's label. The default is reader.
+CREATE TABLE agents (name INTEGER PRIMARY KEY REFERENCES texts, kind TEXT NOT NULL, label TEXT);
+INSERT INTO agents SELECT id, replace(text, ' identifier', ''), NULL FROM texts
+WHERE text IN ('actor identifier', 'adjudicator', 'evidence');
+INSERT INTO agents SELECT id, 'specialist', substr(text, 1, instr(text, ' ') - 1) FROM texts
+WHERE substr(text, instr(text, ' ')) IN (' detector', ' extractor');
+"""
+
+MIGRATIONS = (_FIRST, _SECOND, _THIRD)
 FORMAT = len(MIGRATIONS)

@@ -79,7 +79,7 @@ def enough_examples(sources: Iterable[Source], codebook: Codebook, layout: Layou
 
 def target_matrix(examples: Sequence[Example], codebook: Codebook) -> Floats:
     """A column for each of the codebook's outputs, with NaN where it is not known."""
-    outputs, known = list(codebook.definition_hashes), (e.targets(codebook) for e in examples)
+    outputs, known = codebook.outputs, (e.targets(codebook) for e in examples)
     return np.array([[own.get(output, np.nan) for output in outputs] for own in known])
 
 

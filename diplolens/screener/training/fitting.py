@@ -1,37 +1,25 @@
 """`fit`: from labelled files to a fitted folder."""
 
 import logging
-import shutil
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from diplolens.agents.examiner import Examiner
 from diplolens.backends.dispatch import Budget
-from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained, needing
-from diplolens.graph.assembly import open_models
+from diplolens.graph.models import open_models
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import codebook_for, listed
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
-from diplolens.screener.fitted import (
-    AUTHORS,
-    ENCODER,
-    MANIFEST,
-    MODELS,
-    NGRAMS,
-    Fitted,
-    Manifest,
-    calibration_file,
-)
-from diplolens.screener.training.examples import Example, enough_examples, split
+from diplolens.screener.fitted import MANIFEST, PARTS, Fitted, Manifest, calibration_file
+from diplolens.screener.training.directory import TrainingDirectory
+from diplolens.screener.training.examples import enough_examples, split
 from diplolens.screener.training.recipe import Recipe
 from diplolens.settings import Settings
-from diplolens.signals.aggregator import ROLES
 
 _log = logging.getLogger(__name__)
-_WORK = ".work"
 
 
 def fit(
@@ -52,43 +40,31 @@ def fit(
     settings, recipe, folder = settings or Settings(), recipe or Recipe(), Path(output)
     if "effort" not in settings.model_fields_set:
         settings = settings.model_copy(update={"effort": "fast"})
-    with explained():
+    with explained(), needing("train", "`fit`"):
         codebook = codebook_for(listed(labelled), settings.codebook)
         examples = enough_examples(listed(labelled), codebook, layout or Layout())
         done = _already_fitted(folder, partial(recipe.hash, examples, codebook), overwrite)
-        work = folder / _WORK
-        work.mkdir(parents=True, exist_ok=True)
+        directory = TrainingDirectory(folder, MANIFEST, recipe.hash(examples, codebook))
         # The models are opened first, so that a wrong name fails before the training.
-        with writing(Path(run) if run else work / "answers.run") as database:
-            recorder = Recorder(database)
-            with open_models(
-                settings, codebook, recorder, Budget(settings.max_cost, recorder.spent())
-            ) as models:
-                if not done:
-                    _install(_train(examples, codebook, recipe, work, settings), work, folder)
-                train, held_out = split(examples, recipe.seed)
-                # A post that has both kinds of label teaches twice for the same price.
-                held_out.sort(
-                    key=lambda e: e.labels.propaganda is None or e.labels.narratives is None
-                )
-                for model in dict.fromkeys(models.values()):
-                    from diplolens.calibration.fitting import fit_calibration
+        with ExitStack() as stack:
+            log = Recorder(stack.enter_context(writing(Path(run) if run else directory.answers)))
+            budget = Budget(settings.max_cost, log.spent())
+            models = stack.enter_context(open_models(settings, codebook, log, budget))
+            if not done:
+                from diplolens.screener.training.screener import fit_screener
 
-                    examiner, identity = (
-                        Examiner(codebook, dict.fromkeys(ROLES, model)),
-                        model.backend.identity,
-                    )
-                    trust = fit_calibration(
-                        identity,
-                        examiner,
-                        train,
-                        held_out[:llm_posts],
-                        codebook,
-                        Fitted(folder),
-                        settings,
-                    )
-                    trust.save(calibration_file(folder, identity))
-        shutil.rmtree(work)
+                manifest = fit_screener(examples, codebook, recipe, directory.work, settings)
+                directory.install(manifest, PARTS)
+            train, held_out = split(examples, recipe.seed)
+            # A post that has both kinds of label teaches twice for the same price.
+            held_out.sort(key=lambda e: e.labels.propaganda is None or e.labels.narratives is None)
+            for model in dict.fromkeys(models.values()):
+                from diplolens.calibration.fitting import fit_calibration
+
+                asked, fitted = held_out[:llm_posts], Fitted(folder)
+                found = fit_calibration(model, train, asked, codebook, fitted, settings)
+                found.save(calibration_file(folder, found.model))
+        directory.finish()
     return folder
 
 
@@ -101,24 +77,4 @@ def _already_fitted(folder: Path, recipe_hash: Callable[[int], str], overwrite: 
             raise DiplolensError(
                 f"{folder} was fitted to other posts or options. Give --overwrite to replace it."
             )
-    elif folder.exists() and any(folder.iterdir()) and not (folder / _WORK).exists():
-        raise DiplolensError(f"{folder} has other files in it. Choose a new or empty folder.")
     return False
-
-
-def _train(
-    examples: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
-) -> Manifest:
-    with needing("train", "`fit`"):
-        from diplolens.screener.training.screener import fit_screener
-    return fit_screener(examples, codebook, recipe, work, settings)
-
-
-def _install(manifest: Manifest, work: Path, folder: Path) -> None:
-    """The manifest goes first and comes back last, so a half-replaced folder never loads."""
-    (folder / MANIFEST).unlink(missing_ok=True)
-    for stale in (AUTHORS, MODELS):
-        shutil.rmtree(folder / stale, ignore_errors=True)
-    for name in (ENCODER, NGRAMS, *([AUTHORS] if manifest.actors else [])):
-        (work / name).replace(folder / name)
-    manifest.save(folder / MANIFEST)

@@ -24,21 +24,21 @@ def fit_ngrams(texts: Sequence[str], targets: Floats, c: float) -> NgramModel:
         if not len(yes) or not len(no):
             biases[output] = logit((len(yes) + 0.5) / (len(yes) + len(no) + 1))
             continue
-        telling = _telling(features[yes], column[yes], features[no], 1 - column[no])
+        ratio = _scaling(features[yes], column[yes], features[no], 1 - column[no])
         model = LogisticRegression(C=c, solver="liblinear", dual=True, tol=0.05, random_state=0)
         rows = features[np.r_[yes, no]]
-        rows.data *= telling[rows.indices]
+        rows.data *= ratio[rows.indices]
         model.fit(
             rows,
             np.r_[np.ones(len(yes)), np.zeros(len(no))],
             sample_weight=np.r_[column[yes], 1 - column[no]],
         )
-        weights[:, output], biases[output] = model.coef_[0] * telling, model.intercept_[0]
+        weights[:, output], biases[output] = model.coef_[0] * ratio, model.intercept_[0]
     return NgramModel.quantised(idf, weights, biases)
 
 
-def _telling(yes: sparse.csr_matrix, yeses: Floats, no: sparse.csr_matrix, noes: Floats) -> Floats:
-    """How lopsided each n-gram is between the sides. Scaling by it lets key words count more."""
+def _scaling(yes: sparse.csr_matrix, yeses: Floats, no: sparse.csr_matrix, noes: Floats) -> Floats:
+    """How unevenly each n-gram falls between the classes. Key words then count more."""
     total = yeses.sum() + noes.sum()
     rates = [
         (rows.sign().T @ weights) / weights.sum() + _PRIOR_TEXTS / total
