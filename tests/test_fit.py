@@ -139,13 +139,13 @@ def test_an_interrupted_fit_ends_with_the_same_weights(fitted, monkeypatch):
     assert len(steps) == batches + 1, "only the interrupted step is done again"
 
 
-def test_the_int8_graph_matches_torch():
+def test_the_int8_graph_matches_torch_for_an_xlm_roberta():
     torch.manual_seed(0)
-    base = RECIPE.encoder
+    base = "ibm-granite/granite-embedding-107m-multilingual"
     vocabulary = Vocabulary(base)
     network = finetune.Network(fetch(base, "config.json").parent, 50).eval()
     ids = [vocabulary.tokenizer.windows("Valdoria:", post["text"])[0].ids for post in POSTS]
-    export(network, Path("e.onnx"))
+    export(network, ids[4:], Path("e.onnx"))
     assert str(Path(torch.__file__).parent).encode() not in Path("e.onnx").read_bytes()
     encoder, ids = Encoder(Path("e.onnx"), vocabulary), ids[:4]
     expected = network.log_odds(ids).detach().numpy()

@@ -1,18 +1,60 @@
 """Writing a fine-tuned encoder as an int8 ONNX graph."""
 
+import copy
 import logging
 import warnings
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 from onnxruntime.quantization import quantize_dynamic
 
 from diplolens.screener.training.finetune import Network
 
+_MOVED = 0.6
+"""The share of an input's range, as a power, that goes into the weights."""
 
-def export(network: Network, path: Path) -> None:
-    """The graph takes word embeddings, and gives each token's log-odds for each label."""
-    network.cpu().eval().encoder.set_attn_implementation("sdpa")
+
+class _Smoothed(torch.nn.Module):
+    """A linear layer whose weights take over part of each input's range (SmoothQuant).
+
+    A few inputs are far larger than the rest, which int8 would otherwise round to nothing.
+    """
+
+    def __init__(self, linear: torch.nn.Linear, largest: torch.Tensor) -> None:
+        super().__init__()
+        self.linear, self.factors = linear, largest.clamp(min=largest.median()).pow(-_MOVED)
+        linear.weight.data = linear.weight / self.factors
+
+    def forward(self, inputs: torch.Tensor) -> Any:
+        return self.linear(inputs * self.factors)
+
+
+def _smooth(network: Network, sample: Sequence[list[int]]) -> None:
+    def measure(name: str, linear: torch.nn.Linear, inputs: tuple[torch.Tensor]) -> None:
+        smoothed[name] = linear, inputs[0].abs().amax((0, 1))
+
+    smoothed: dict[str, tuple[torch.nn.Linear, torch.Tensor]] = {}
+    with ExitStack() as hooks, torch.no_grad():
+        for name, module in network.encoder.named_modules():
+            if isinstance(module, torch.nn.Linear):
+                hooks.enter_context(module.register_forward_pre_hook(partial(measure, name)))
+        network.log_odds(sample)
+    for name, (linear, largest) in smoothed.items():
+        network.encoder.set_submodule(name, _Smoothed(linear, largest))
+
+
+def export(network: Network, sample: Sequence[list[int]], path: Path) -> None:
+    """The graph takes word embeddings, and gives each token's log-odds for each label.
+
+    `sample` has the token ids of a few typical posts.
+    """
+    network = copy.deepcopy(network).eval()
+    _smooth(network, sample)
+    network.cpu().encoder.set_attn_implementation("sdpa")
     words = torch.zeros(1, 8, network.head.in_features)
     shapes = [{1: torch.export.Dim("tokens")}]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)

@@ -56,7 +56,8 @@ def fit_screener(
         checkpoint=work / "checkpoint.safetensors",
         progress=settings.progress,
     )
-    export(network, work / ENCODER)
+    sample = [vocabulary.tokenizer.windows(":", plain(e.post.text))[0].ids for e in train[:32]]
+    export(network, sample, work / ENCODER)
     _log.info("Fitting the n-gram models.")
     ngrams = fit_ngrams([plain(example.post.text) for example in train], targets, _C)
     ngrams.save(work / NGRAMS)
