@@ -67,7 +67,7 @@ def train(recipe: EncoderRecipe, job: Job) -> list[Trial]:
         system="encoder",
         encoders={ANY_LANGUAGE: recipe.encoder},
         definition_hashes=codebook.definition_hashes,
-        untaught=list(compress(codebook.outputs, np.isnan(targets).all(0))),
+        untaught=list(compress(codebook.outputs, map(all, np.isnan(targets).T))),
         tokens=recipe.tokens,
         thresholds=fit_thresholds(scored),
         features=recipe.features,

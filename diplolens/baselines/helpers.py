@@ -95,7 +95,7 @@ class Helpers:
                 continue
             tokenizer, model = self._hub(transformers.AutoModelForSequenceClassification, by)
             with torch.inference_mode():
-                classes = model(**_encoded(tokenizer, model, chunk)).logits.argmax(1).tolist()
+                classes = model(**_encoded(tokenizer, model, [*chunk])).logits.argmax(1).tolist()
             found += [model.config.id2label[number].lower() for number in classes]
         return found
 
