@@ -214,3 +214,12 @@ def test_a_frame_comes_back_as_the_same_kind_of_frame(make):
         ("ok", 3),
     ]
     assert rows[0]["narratives"] == ["CH1"]
+
+
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
+def test_a_quotes_offsets_are_true_of_the_text_that_pandas_reads(name, separator):
+    posts = [POSTS[0] | {"text": start + POSTS[0]["text"]} for start in ("@desk ", "- ", "")]
+    diplolens.label(write_jsonl("in.jsonl", posts), name, settings=FAST)
+    for row in pandas.read_csv(name, sep=separator).itertuples():
+        assert (quotes := json.loads(row.evidence))
+        assert all(row.text[quote["start"] : quote["end"]] == quote["quote"] for quote in quotes)

@@ -41,8 +41,11 @@ def _official(entry: Callable[..., Any], run: Run, file: IO[bytes]) -> None:
         _log.warning("Rows left out of the official file, as they have no labels: %d.", absent)
 
 
-def _flat(run: Run) -> Iterator[list[Any]]:
-    """A header and rows of plain cells, with a column for each probability."""
+def _flat(run: Run, *, guard: bool = False) -> Iterator[list[Any]]:
+    """A header and rows of plain cells, with a column for each probability.
+
+    With `guard`, quotes' offsets allow for what `guarded` will put before the text.
+    """
     formatter, labels = run.formatter(), run.codebook.outputs
     ours = [field for field in formatter.fields if field != "probabilities"]
     others, lists = formatter.other_columns, [field for field in _LISTS if field in ours]
@@ -50,6 +53,9 @@ def _flat(run: Run) -> Iterator[list[Any]]:
     for result in run.results():
         row: dict[str, Any] = dict(result)
         row |= {field: "|".join(row[field]) for field in lists if field in row}
+        if guard and (shift := len(guarded(row["text"])) - len(row["text"])):
+            for quote in row.get("evidence", ()):
+                quote |= {"start": quote["start"] + shift, "end": quote["end"] + shift}
         chances = result.get("probabilities", {})
         cells = [*map(row.get, ours), *map(chances.get, labels), *map(row.get, others)]
         yield [to_json(cell) if isinstance(cell, list | dict) else cell for cell in cells]
@@ -59,7 +65,7 @@ def _delimited(delimiter: str, run: Run, file: IO[bytes]) -> None:
     # Excel reads accents rightly only after a byte-order mark.
     text = io.TextIOWrapper(file, "utf-8-sig", newline="")
     writer = csv.writer(text, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
-    for row in _flat(run):
+    for row in _flat(run, guard=True):
         writer.writerow([guarded(cell) if isinstance(cell, str) else cell for cell in row])
     text.detach()
 
