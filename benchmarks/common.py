@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from diplolens import Codebook
-from diplolens.evaluation.report import pair_up, read_gold
+from diplolens.evaluation.pairing import pair_up, read_labels
 from diplolens.evaluation.tasks import HEADLINES, Figure, headline, scorable
 
 Rows = list[dict[str, Any]]
@@ -61,7 +61,7 @@ def distinct(data: Path, count: int) -> Iterator[dict[str, Any]]:
 
 
 def headlines(labels: Rows, gold: Rows) -> dict[str, Figure]:
-    pairs = pair_up(labels, read_gold(gold, CODEBOOK), CODEBOOK)[0]
+    pairs = pair_up(read_labels(labels, CODEBOOK), read_labels(gold, CODEBOOK, gold=True))
     return {t: headline(t, own, CODEBOOK) for t in HEADLINES if (own := scorable(t, pairs))}
 
 

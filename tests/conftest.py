@@ -8,7 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from diplolens import Marks, Run
 from diplolens.backends.llamacpp.gguf_files import from_hub
+from diplolens.runs.store.catalogue import Catalogue
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "posts.csv"
@@ -61,6 +63,12 @@ def write_jsonl(path, rows):
 
 def read_jsonl(path):
     return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+def review(run, position, *yes):
+    with Run.open(run) as stored:
+        entry = Catalogue.whole(stored).entries[position]
+        stored.reviews.save(entry.post, Marks(frozenset(yes)), entry.applying)
 
 
 def numbered(count):

@@ -6,8 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diplolens import DiplolensError, evaluate
-from tests.conftest import cli, write_jsonl
+import diplolens
+from diplolens import DiplolensError, Run, Settings, evaluate
+from diplolens.cli import scores as shown_scores
+from diplolens.cli import traces
+from diplolens.debugger.filters import Gold
+from diplolens.runs.store.catalogue import Catalogue
+from tests.conftest import POSTS, cli, review, write_jsonl
 from tests.scripted import CODEBOOK
 
 ASSERTIVE, LOADED, FLAG = "undiplomatic_assertiveness", "loaded_language", "flag_waving"
@@ -96,7 +101,7 @@ def test_a_leaning_is_wrong_when_strict_and_right_when_lenient():
     scores = {name: score.value for name, score in result.overall["narratives"].scores.items()}
     assert (scores["f1_strict"], scores["f1_lenient"]) == pytest.approx((2 / 5, 4 / 6))
     assert scores["f1_avg"] == pytest.approx((2 / 5 + 4 / 6) / 2)
-    assert scores["macro_f1_strict"] == pytest.approx(2 / 5 / 6)
+    assert scores["macro_f1_strict"] == pytest.approx(2 / 5)
     own = result.labels["CH1"]
     assert (own.precision, own.recall, own.support, own.too_few) == (1 / 3, 1 / 2, 2, True)
     assert result.by_language["es"] == result.by_actor["CH"] == result.overall
@@ -174,3 +179,59 @@ def test_the_command_prints_a_table_or_json():
     assert "0.5399" in cli("evaluate", "labels.jsonl", "--gold", "gold.jsonl").stdout
     printed = json.loads(cli("evaluate", "labels.jsonl", "--gold", "gold.jsonl", "--json").stdout)
     assert printed["overall"]["1B"]["scores"]["f1"]["value"] == 0.6875
+
+
+def texts(count):
+    return [{"text": f"Note {n} &amp; more", "propaganda": n % 3 == 0} for n in range(count)]
+
+
+@given(st.permutations(range(12)), st.integers(3, 12))
+def test_gold_with_no_ids_is_paired_by_text(order, size):
+    labels = [post | {"id": str(n)} for n, post in enumerate(texts(12), 1)]
+    gold = [texts(12)[n] | {"text": f"Note {n} & more"} for n in order[:size]]
+    result = evaluate(labels, [*gold, {"text": "Not labelled.", "propaganda": None}])
+    assert (result.posts, result.missing, result.not_in_gold) == (size, 0, 12 - size)
+    assert result.overall["1A"].scores["f1"].value == 1
+
+
+@pytest.mark.parametrize("other", ["Note 1 &amp; more", "Something else"])
+def test_an_id_whose_texts_differ_is_an_error(other):
+    labels = [post | {"id": f"p{n}"} for n, post in enumerate(texts(3))]
+    with pytest.raises(DiplolensError, match="id p0 has different texts"):
+        evaluate(labels, [labels[0] | {"text": other}])
+
+
+def test_rows_with_neither_id_nor_text_are_paired_only_if_there_are_as_many():
+    labels = rows("propaganda", [True, False, True])
+    with pytest.raises(DiplolensError, match="cannot be paired"):
+        evaluate(labels, [{"propaganda": True}])
+
+
+def test_a_narrative_with_no_case_is_left_out_of_the_macro_score():
+    gold = rows("narratives", [["CH1"], ["RU2"], []])
+    assert evaluate(gold, gold).overall["narratives"].scores["macro_f1_avg"].value == 1
+    wrong = rows("narratives", [["CH1"], ["RU2"], ["US3"]])
+    assert evaluate(wrong, gold).overall["narratives"].scores["macro_f1_avg"].value == 2 / 3
+
+
+def test_scores_and_differences_of_reviewed_runs_say_whose_labels_they_compare(capsys):
+    posts = [{"text": post["text"]} for post in POSTS[:3]]
+    for name, order, technique in (("a", posts, "doubt"), ("b", posts[::-1], FLAG)):
+        source = write_jsonl(f"{name}.jsonl", order)
+        review(
+            diplolens.label(source, settings=Settings(effort="fast")).run,
+            order.index(posts[0]),
+            technique,
+        )
+    whose = "the model's labels in a.run (not its reviews)", "the reviews in b.run"
+    result, (standing,) = evaluate("a.run", "b.run"), diplolens.compare("b.run", {"a": "a.run"})
+    assert (result.scored, result.against) == (standing.scored, standing.against) == whose
+    found = diplolens.diff("a.run", "b.run")
+    assert (found.compared, found.changed, found.reviews_differ) == (3, 0, 1)
+    shown_scores.show(result, as_json=False)
+    traces.show_diff(found, as_json=False)
+    printed = " ".join(capsys.readouterr().out.split())
+    assert all(said in printed for said in (*whose, "They differ on 1 posts"))
+    gold = Gold(Path("b.run"), Path("a.run"), CODEBOOK)
+    with Run.open("a.run") as run:
+        assert [bool(gold.of(e)) for e in Catalogue.whole(run).entries] == [True, False, False]

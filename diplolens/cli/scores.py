@@ -27,6 +27,7 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         print_json(evaluation)
         return
     e, out = evaluation, console()
+    out.print(escape_controls(f"Scoring {e.scored} against {e.against}."))
     out.print(
         f"{e.posts:,} gold posts: {e.failed:,} failed and {e.missing:,} missing, "
         f"which count as wrong. {e.not_in_gold:,} labelled posts are not in the gold."
@@ -46,12 +47,15 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
     if parts.rows:
         out.print(parts)
     labels = _table("Label", "Precision", "Recall", "F1", "Lenient", "Average", "AUC", "Support")
-    for name, own in e.labels.items():
+    with_cases = {name: own for name, own in e.labels.items() if own.support or own.predicted}
+    for name, own in with_cases.items():
         values = own.precision, own.recall, own.f1, own.f1_lenient, own.f1_avg, own.auc
         figures = ("" if value is None else f"{value:.3f}" for value in values)
         labels.add_row(name, *figures, f"{own.support}{' *' * own.too_few}")
     out.print(labels)
-    if any(own.too_few for own in e.labels.values()):
+    if absent := [name for name in e.labels if name not in with_cases]:
+        out.print(f"Left out, with no case on either side: {', '.join(absent)}.")
+    if any(own.too_few for own in with_cases.values()):
         out.print(f"* Fewer than {ENOUGH_CASES} cases: too few to judge.")
 
 
@@ -72,6 +76,8 @@ def show_standings(standings: "list[Standing]", as_json: bool) -> None:
         )
     for column in table.columns[1:]:
         column.no_wrap = True
+    scored = ", ".join(s.scored for s in standings)
+    console().print(escape_controls(f"Scoring {scored} against {standings[0].against}."))
     console().print(f"{standings[0].posts:,} gold posts. An unlabelled one counts as wrong.")
     (console() if console().is_terminal else Console(markup=False, width=200)).print(table)
 

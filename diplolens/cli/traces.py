@@ -56,12 +56,14 @@ def show_diff(diff: Diff, *, as_json: bool) -> None:
         print_json({**vars(diff), "gained": dict(diff.gained), "lost": dict(diff.lost)})
         return
     lines = [views.text(f"{name}: {old} → {new}") for name, (old, new) in diff.settings.items()]
-    counts = f"{diff.changed:,} of {diff.compared:,} posts differ."
+    counts = f"{diff.changed:,} of {diff.compared:,} posts differ in the models' labels."
     if diff.only_first or diff.only_second:
         counts += (
             f" Only in the first: {diff.only_first:,}. Only in the second: {diff.only_second:,}."
         )
     lines.append(Text(counts, "bold"))
+    if reviews := diff.reviews_differ:
+        lines.append(Text(f"Reviews are not counted in that. They differ on {reviews:,} posts."))
     for label, _ in (diff.gained + diff.lost).most_common():
         lines.append(Text(f"  {label}: {diff.gained[label]:,} gained, {diff.lost[label]:,} lost"))
     for post in diff.posts:

@@ -33,7 +33,7 @@ class Debugger(App[None]):
         self._path, self._stack, self._given = path, stack, settings
         self._stored = stack.enter_context(Run.open(path))
         codebook = self._stored.codebook
-        self.browser = Browser(self._stored, path.name, Gold(gold, codebook) if gold else None)
+        self.browser = Browser(self._stored, path.name, gold and Gold(gold, path, codebook))
         self._lab: tuple[object, Lab] | None = None
         self._experiments = stack.enter_context(ThreadPoolExecutor(1))
 

@@ -21,8 +21,10 @@ from diplolens.debugger.post_list import PostList
 from diplolens.debugger.review_screen import ReviewScreen
 from diplolens.debugger.views import text
 from diplolens.debugger.words import in_words
+from diplolens.errors import DiplolensError
 from diplolens.runs.store.catalogue import Catalogue, Entry
 from diplolens.runs.store.run import Run, Trace
+from diplolens.terminal import escape_controls
 
 _TABS = ("Why", "Steps", "Calls", "In words")
 _FOLLOW_SECONDS = 1.0
@@ -110,6 +112,11 @@ class Browser(Screen[None]):
             return
         if catalogue.outdated:
             self._run.reload()
+            try:
+                if self._finder.gold:
+                    self._finder.gold.pair()
+            except DiplolensError as error:
+                self.notify(escape_controls(str(error)), severity="error", markup=False)
             self._finder = Finder(Catalogue(self._run), self._finder.gold)
             self._posts.show([])
             self._load()
@@ -161,7 +168,8 @@ class Browser(Screen[None]):
         top = [views.heading(trace.result), views.marked(trace.result), views.chips(trace.result)]
         if (gold := self._finder.gold) and gold.of(entry):
             differences = ", ".join(gold.differences(entry))
-            top.append(text(f"Gold: {differences or 'agrees'}", "red" if differences else "green"))
+            line = f"Gold: {differences or 'agrees'} (the model against {gold.whose})"
+            top.append(text(line, "red" if differences else "green"))
         body = (
             views.why(trace, codebook),
             views.steps(trace.steps, codebook),

@@ -2,14 +2,13 @@
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.evaluation.pairing import pair_up, read_labels
 from diplolens.posts.post import Labels
-from diplolens.posts.readers.labelled import Labelled, LabelReader
 from diplolens.runs.store.catalogue import Catalogue, Entry
 
 NO_ACTOR = "no actor"
@@ -38,16 +37,21 @@ class Filter:
 
 
 class Gold:
-    def __init__(self, path: Path, codebook: Codebook) -> None:
-        self._by_id: dict[str, list[Labelled]] = defaultdict(list)
-        for post in LabelReader(codebook).read(path, gold=True):
-            self._by_id[post.id].append(post)
+    def __init__(self, path: Path, run: Path, codebook: Codebook) -> None:
+        self._run, self._codebook = run, codebook
+        self._gold = read_labels(path, codebook, gold=True)
         self._techniques = frozenset(technique.id for technique in codebook.techniques)
+        self.whose = self._gold.whose
+        self.pair()
+
+    def pair(self) -> None:
+        """Pair the gold with the run's rows as they are now, as `evaluate` does."""
+        self._by_position: dict[int, Labels] = {}
+        pairs = pair_up(read_labels(self._run, self._codebook), self._gold)
+        self._by_position = {p.predicted.number: p.gold for p in pairs if p.predicted}
 
     def of(self, entry: Entry) -> Labels | None:
-        """Matched by id, and by language where an id recurs."""
-        own = self._by_id.get(entry.id, ())
-        return next((p.labels for p in own if len(own) == 1 or p.language == entry.language), None)
+        return self._by_position.get(entry.position)
 
     def differences(self, entry: Entry) -> list[str]:
         """Where the model's verdict departs from what the gold knows. A leaning allows either."""

@@ -10,8 +10,8 @@ import numpy as np
 
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError, explained
-from diplolens.evaluation.report import pair_up, read_gold
-from diplolens.evaluation.tasks import HEADLINES, Figure, Interval, Pair, headline, scorable
+from diplolens.evaluation.pairing import Pair, pair_up, read_labels
+from diplolens.evaluation.tasks import HEADLINES, Figure, Interval, headline, scorable
 from diplolens.posts.readers.sources import codebook_for
 from diplolens.runs.labelling import label
 from diplolens.runs.store.database import is_run
@@ -35,6 +35,9 @@ class Standing:
     """Over the first system, on the same resamples of the posts."""
     seconds: float | None
     cost: float | None
+    scored: str
+    against: str
+    """As in `Evaluation`."""
 
 
 def compare(
@@ -52,13 +55,13 @@ def compare(
         given = [entry for entry in systems.values() if not isinstance(entry, Settings)]
         books = [entry.codebook for entry in systems.values() if isinstance(entry, Settings)]
         book = codebook_for([*given, gold], codebook or next(filter(None, books), None))
-        truth = read_gold(gold, book)
+        truth = read_labels(gold, book, gold=True)
         if missing := [entry for entry in given if not Path(entry).is_file()]:
             raise DiplolensError(f"There is no file {missing[0]}.")
         standings, first = list[Standing](), dict[str, Figure]()
         for name, entry in systems.items():
             source = _labelled(name, entry, Path(gold), Path(work))
-            pairs, _ = pair_up(source, truth, book)
+            pairs = pair_up(said := read_labels(source, book), truth)
             figures = _figures(pairs, book)
             gains = {t: figures[t] - first[t] for t in figures if t in first}
             first = first if standings else figures
@@ -70,6 +73,8 @@ def compare(
                     {task: Interval(own.value, *own.interval) for task, own in figures.items()},
                     {task: Interval(own.value, *own.interval) for task, own in gains.items()},
                     *_effort(source),
+                    said.whose,
+                    truth.whose,
                 )
             )
     return standings

@@ -28,7 +28,7 @@ def f1(hits: Floats, false_alarms: Floats, misses: Floats) -> Floats:
 
 
 def macro(scores: Floats, support: Floats) -> Floats:
-    """The mean over the classes that the gold has."""
+    """The mean over the classes that have some support."""
     return ratio((scores * (support > 0)).sum(1), 1.0 * (support > 0).sum(1))
 
 
@@ -88,7 +88,11 @@ class Narratives:
 
     def overall(self, counts: Floats) -> dict[str, Floats]:
         micro = {f"f1_{name}": s for name, s in self.each(counts, pooled=True).items()}
-        return micro | {f"macro_f1_{name}": s.mean(1) for name, s in self.each(counts).items()}
+        # A label that has no case on either side is left out of the mean.
+        cases = counts @ sum(self._cells)
+        return micro | {
+            f"macro_f1_{name}": macro(s, cases) for name, s in self.each(counts).items()
+        }
 
 
 def calibration_error(chances: Floats, truth: Floats, bins: int = 10) -> float:

@@ -1,6 +1,6 @@
 """`evaluate`: scoring a file of labels against gold labels."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,24 +10,21 @@ import numpy as np
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.metrics import Narratives, auc, calibration_error
+from diplolens.evaluation.pairing import Pair, pair_up, read_labels
 from diplolens.evaluation.tasks import (
     HEADLINES,
     Figure,
     Interval,
-    Pair,
     bootstrap,
     scorable,
     scorer,
 )
 from diplolens.posts.post import Labels
-from diplolens.posts.readers.labelled import Labelled, LabelReader
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import Source, codebook_for, name_of, records
 from diplolens.signals.maths import Floats
 
 ENOUGH_CASES = 20
-Truth = list[tuple[Labelled, Labels]]
-_UNKNOWN = Labels()
 
 
 @dataclass(frozen=True)
@@ -53,6 +50,8 @@ class LabelScores:
     f1_lenient: float | None = None
     f1_avg: float | None = None
     auc: float | None = None
+    predicted: int = 0
+    """The posts that were given the label. `support` counts those that have it in the gold."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,9 @@ class Evaluation:
     by_language: dict[str, dict[str, TaskScores]]
     by_actor: dict[str, dict[str, TaskScores]]
     labels: dict[str, LabelScores]
+    scored: str
+    against: str
+    """Whose labels `scored` and `against` are: a model's, a reviewer's or a file's."""
 
 
 def evaluate(
@@ -74,16 +76,19 @@ def evaluate(
     """Without `gold`, a reviewed run's verdicts are scored against its reviews."""
     with explained():
         book = codebook_for([labels, gold or labels], codebook)
-        pairs, unmatched = pair_up(labels, read_gold(gold or _reviewed(labels), book), book)
+        truth = read_labels(gold or _reviewed(labels), book, gold=True)
+        pairs = pair_up(said := read_labels(labels, book), truth)
     return Evaluation(
         posts=len(pairs),
         failed=sum(pair.predicted is not None and pair.predicted.labels is None for pair in pairs),
         missing=sum(pair.predicted is None for pair in pairs),
-        not_in_gold=unmatched,
+        not_in_gold=len(said.posts) - sum(pair.predicted is not None for pair in pairs),
         overall=_tasks(pairs, book),
         by_language=_grouped(pairs, "language", book),
         by_actor=_grouped(pairs, "actor", book),
         labels=_each_label(pairs, book),
+        scored=said.whose,
+        against=truth.whose,
     )
 
 
@@ -91,39 +96,6 @@ def _reviewed(source: Source) -> Source:
     if not any(record.cells.get("review") for record in records(source, Layout())):
         raise DiplolensError(f"{name_of(source)} has no reviews to score against. Give --gold.")
     return source
-
-
-def read_gold(gold: Source, codebook: Codebook) -> Truth:
-    posts = LabelReader(codebook).read(gold, gold=True)
-    if not (truth := [(p, p.labels) for p in posts if p.labels and p.labels != _UNKNOWN]):
-        raise DiplolensError(
-            f"{name_of(gold)} has no labels. They go in propaganda, techniques or narratives."
-        )
-    return truth
-
-
-def pair_up(labels: Source, truth: Truth, codebook: Codebook) -> tuple[list[Pair], int]:
-    """Match by id, by language where an id recurs, and then in order. Also counts what is left."""
-    waiting: dict[str, deque[Labelled]] = defaultdict(deque)
-    for post in LabelReader(codebook).read(labels):
-        waiting[post.id].append(post)
-    given = [post.labels for own in waiting.values() for post in own]
-    if given and all(own == _UNKNOWN for own in given):
-        raise DiplolensError(f"{name_of(labels)} has no labels.")
-    pairs, recurs = [], Counter(post.id for post, _ in truth)
-    for post, known in truth:
-        candidates = waiting[post.id]
-        plain = len(candidates) == recurs[post.id] == 1 or not post.language
-        found = next((c for c in candidates if plain or c.language in (None, post.language)), None)
-        if found:
-            candidates.remove(found)
-            post = post._replace(
-                language=post.language or found.language, actor=post.actor or found.actor
-            )
-        pairs.append(Pair(post, known, found))
-    if not any(pair.predicted for pair in pairs):
-        raise DiplolensError(f"No id of the gold is in {name_of(labels)}.")
-    return pairs, sum(map(len, waiting.values()))
 
 
 def _grouped(pairs: Sequence[Pair], by: str, book: Codebook) -> dict[str, dict[str, TaskScores]]:
@@ -192,6 +164,14 @@ def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelSco
             lenient_f1, mean = (lenient, average) if task == "narratives" else (None, None)
             too_few, ranking = support[label] < ENOUGH_CASES, auc(*_cases([label], own, gold))
             found[label] = LabelScores(
-                precision, recall, strict, support[label], too_few, lenient_f1, mean, ranking
+                precision,
+                recall,
+                strict,
+                support[label],
+                too_few,
+                lenient_f1,
+                mean,
+                ranking,
+                claimed[label],
             )
     return found

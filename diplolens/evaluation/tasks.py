@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from diplolens.codebook.schema import Codebook
 from diplolens.evaluation.metrics import Hierarchy, Narratives
+from diplolens.evaluation.pairing import Pair
 from diplolens.posts.post import Labels
-from diplolens.posts.readers.labelled import Labelled
 from diplolens.signals.maths import Floats
 
 TRUE, FALSE = "true", "false"
@@ -23,17 +23,6 @@ Scorer = Callable[[NDArray[np.int64]], dict[str, Floats]]
 _Case = tuple[frozenset[str], frozenset[str], frozenset[str]]
 _RESAMPLES = 1000
 _RESAMPLED_AT_ONCE = 5_000_000
-
-
-class Pair(NamedTuple):
-    post: Labelled
-    gold: Labels
-    predicted: Labelled | None
-
-    @property
-    def said(self) -> Labels:
-        """All unknown for a post that failed or is missing."""
-        return (self.predicted and self.predicted.labels) or Labels()
 
 
 @lru_cache(maxsize=1 << 14)

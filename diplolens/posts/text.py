@@ -4,9 +4,9 @@ import re
 import textwrap
 from dataclasses import dataclass
 
-_LINK = r"https?://\S+"
+LINK = r"https?://\S+"
 _BREAK = re.compile(
-    rf"""{_LINK} | \n
+    rf"""{LINK} | \n
     | (?<=[.!?…;:,])(?<!&amp;)(?<!&lt;)(?<!&gt;)(?<!\b[A-Z]\.)(?<!\b[A-Z][A-Za-z]\.)\s+
     | (?<=[.!?…]["”»’)])\s+ | (?<=\s[-–—|])\s+""",
     re.VERBOSE,
@@ -37,7 +37,7 @@ def unescaped(text: str) -> str:
 
 def plain(text: str) -> str:
     """Drop links and spell hashtags as words: both cost many tokens and say little."""
-    text = unescaped(re.sub(_LINK, " ", text))
+    text = unescaped(re.sub(LINK, " ", text))
     text = _HASHTAG.sub(lambda match: _WORD_JOINT.sub(" ", match[1]), text)
     return " ".join(text.split())
 

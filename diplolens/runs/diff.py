@@ -1,6 +1,6 @@
 """What changed between two runs, and which signals did it."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import Any
 
 from diplolens.codebook.schema import PROPAGANDA
 from diplolens.errors import explained
+from diplolens.posts.identity import Key, pair
 from diplolens.runs.store.catalogue import Catalogue, Entry
+from diplolens.runs.store.reviews import Marks
 from diplolens.runs.store.run import Run, Trace
 
 _CAUSES = 3
@@ -53,28 +55,26 @@ class Diff:
     only_first: int = 0
     only_second: int = 0
     changed: int = 0
+    """Posts on which the models differ. Reviews play no part in it."""
     gained: Counter[str] = field(default_factory=Counter)
     lost: Counter[str] = field(default_factory=Counter)
     posts: list[Changed] = field(default_factory=list)
+    reviews_differ: int = 0
+    """Posts that one run has reviewed and the other has not, or has reviewed otherwise."""
 
 
 def diff(first: str | Path, second: str | Path, *, limit: int | None = None) -> Diff:
-    """Compare the models' verdicts, by id. `limit` bounds `posts`, and not the counts."""
+    """Compare the models' verdicts. `limit` bounds `posts`, and not the counts."""
     with explained(), Run.open(first) as before, Run.open(second) as after:
         settings = _described(before), _described(after)
-        pairs = {key: (settings[0].get(key), settings[1].get(key)) for s in settings for key in s}
-        found = Diff({key: pair for key, pair in pairs.items() if pair[0] != pair[1]})
-        waiting: dict[str, deque[Entry]] = defaultdict(deque)
-        for entry in Catalogue.whole(before).entries:
-            waiting[entry.id].append(entry)
-        for new in Catalogue.whole(after).entries:
-            if not (candidates := waiting[new.id]):
-                found.only_second += 1
-                continue
-            candidates.remove(
-                old := next((c for c in candidates if c.text == new.text), candidates[0])
-            )
-            found.compared += 1
+        both = {key: (settings[0].get(key), settings[1].get(key)) for s in settings for key in s}
+        found = Diff({key: values for key, values in both.items() if values[0] != values[1]})
+        olds, news = Catalogue.whole(before).entries, Catalogue.whole(after).entries
+        pairs = pair([*map(_key, news)], [*map(_key, olds)])
+        found.compared = len(pairs)
+        found.only_first, found.only_second = len(olds) - len(pairs), len(news) - len(pairs)
+        for new, old in ((news[a], olds[b]) for a, b in sorted(pairs.items())):
+            found.reviews_differ += _marks(before, old) != _marks(after, new)
             if _verdict(old) == _verdict(new):
                 continue
             found.changed += 1
@@ -84,8 +84,15 @@ def diff(first: str | Path, second: str | Path, *, limit: int | None = None) -> 
             if limit is None or len(found.posts) < limit:
                 traces = before.trace_at(old.position), after.trace_at(new.position)
                 found.posts.append(Changed(new.id, new.text, list(changes(*traces))))
-        found.only_first = sum(map(len, waiting.values()))
         return found
+
+
+def _key(entry: Entry) -> Key:
+    return Key(entry.id, entry.text, entry.language, entry.actor)
+
+
+def _marks(run: Run, entry: Entry) -> Marks | None:
+    return review.marks if (review := run.reviews.get(entry.post)) else None
 
 
 def _verdict(entry: Entry) -> tuple[object, ...]:

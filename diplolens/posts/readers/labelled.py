@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from diplolens.codebook.schema import Codebook, folded
@@ -22,12 +23,15 @@ _FIELDS = {
 
 
 class Labelled(NamedTuple):
-    id: str
+    number: int
+    id: str | None
+    text: str | None
     language: str | None
     actor: str | None
     labels: Labels | None
-    """None for a row that failed or was skipped."""
+    """None for a row that failed or was skipped, or that a reviewed gold has no review of."""
     probabilities: Mapping[str, float]
+    reviewed: bool
 
 
 class LabelReader:
@@ -50,25 +54,25 @@ class LabelReader:
     def read(self, source: Source, *, gold: bool = False) -> Iterator[Labelled]:
         """Of a reviewed run, the gold is what was reviewed, and the labels are the model's."""
         for number, record in enumerate(records(source, Layout()), 1):
+            review, unreviewed = None, False
             if record.cells.get("model_techniques") is not None and "review" in record.cells:
-                if gold and record.cells["review"] not in ("accepted", "corrected"):
-                    continue
+                review = record.cells["review"]
+                unreviewed = gold and review not in ("accepted", "corrected")
                 record = record if gold else _as_the_model_said(record)
             columns = recognise(tuple(record.cells), Layout(text_column=""))
             id_, language, actor = (
                 as_text(record.cells.get(columns.get(field, ""))) or None
                 for field in ("id", "language", "actor")
             )
-            labels = self.labels(source, record)
+            labels = None if unreviewed else self.labels(source, record)
             chances = record.cells.get("probabilities") or {
                 label: cell
                 for name, cell in record.cells.items()
                 if (label := self._chance_columns.get(name))
             }
             known = {label: float(p) for label, p in chances.items() if p not in (None, "")}
-            yield Labelled(
-                id_ or str(number), language, self._codebook.actor_named(actor or ""), labels, known
-            )
+            actor, text = self._codebook.actor_named(actor or ""), _text(record.cells)
+            yield Labelled(number, id_, text, language, actor, labels, known, bool(review))
 
     def labels(self, source: Source, record: Record) -> Labels | None:
         try:
@@ -141,6 +145,15 @@ class LabelReader:
             elif key != "false" and not key.startswith(self._retired):
                 raise ValueError(f"{name!r} is none of the codebook's {field}")
         return frozenset(found)
+
+
+def _text(cells: Mapping[str, Any]) -> str | None:
+    """In our own output it is in `text`, whatever the user's other columns are called."""
+    column = "text"
+    if not {"text", "status"} <= cells.keys():
+        with suppress(DiplolensError):  # Several columns could be the text.
+            column = recognise(tuple(cells), Layout()).get("text", column)
+    return as_text(cells.get(column)) or None
 
 
 def _as_the_model_said(record: Record) -> Record:
