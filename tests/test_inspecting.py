@@ -1,8 +1,6 @@
 """Experiments, `diff`, `graph` and reviews, from Python and the command line."""
 
 import json
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -12,10 +10,9 @@ from hypothesis import strategies as st
 import diplolens
 from diplolens import Changes, DiplolensError, Lab, Layout, Marks, Run, Settings
 from diplolens.codebook.schema import BUILT_IN
-from diplolens.runs.store.catalogue import Catalogue
 from diplolens.runs.store.reviews import Review
 from diplolens.screener.training.examples import read_examples
-from tests.conftest import EXAMPLES, POSTS, ROOT, cli, read_jsonl, write_jsonl
+from tests.conftest import EXAMPLES, POSTS, ROOT, cli, read_jsonl, review, write_jsonl
 from tests.scripted import CODEBOOK, Oracle, Scripted
 
 FAST = Settings(effort="fast")
@@ -24,12 +21,6 @@ VISA = POSTS[4]
 
 def labelled(name, **settings):
     return diplolens.label(EXAMPLES, run=name, settings=Settings(**settings)).run
-
-
-def review(run, position, *yes):
-    with Run.open(run) as stored:
-        entry = Catalogue.whole(stored).entries[position]
-        stored.reviews.save(entry.post, Marks(frozenset(yes)), entry.applying)
 
 
 def test_an_experiment_with_no_change_gives_the_stored_verdict_and_needs_no_model():
@@ -123,20 +114,3 @@ SETS = st.frozensets(st.sampled_from("abcd"))
 def test_a_reviewer_decides_what_they_saw_and_the_model_the_rest(reviewer, model, judged):
     marks, _ = Review(Marks(reviewer), judged).over(Marks(model), "abcd")
     assert all((x in marks.yes) == (x in (reviewer if x in judged else model)) for x in "abcd")
-
-
-@pytest.mark.parametrize("writable", [True, False])
-def test_a_run_of_format_1_opens_whole(writable, monkeypatch):
-    """Version 0.1.0 wrote both files, from three of the invented examples."""
-    folder = Path(__file__).with_name("format_1")
-    with closing(sqlite3.connect("old.run")) as database:
-        database.executescript((folder / "run.sql").read_text("utf-8"))
-    before = Path("old.run").read_bytes()
-    monkeypatch.setattr("os.access", lambda path, *_: writable or Path(path).name != "old.run")
-    with Run.open("old.run") as run:
-        assert list(run.results()) == read_jsonl(folder / "labels.jsonl")
-        assert all(trace.step("reader").signals and trace.calls for trace in run.traces())
-        first = next(run.traces())
-        assert (first.step("specialist").label, first.steps[0].kind) == ("CH1", "actor")
-    assert diplolens.write_report("old.run").exists()
-    assert (Path("old.run").read_bytes() != before) == writable

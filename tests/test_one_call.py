@@ -24,7 +24,8 @@ class Lister(Scripted):
 
 def rows(model, posts=POSTS[:1], system="one-call", **settings):
     source = write_jsonl("in.jsonl", posts)
-    diplolens.label(source, "out.jsonl", settings=Settings(system=system, model=model, **settings))
+    chosen = Settings(system=system, model=model, **settings)
+    diplolens.label(source, "out.jsonl", settings=chosen, overwrite=True)
     return read_jsonl("out.jsonl")
 
 

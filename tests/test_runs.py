@@ -132,7 +132,9 @@ def test_a_reader_does_not_block_the_writer():
         rows = run.results()
         next(rows)
         assert (
-            diplolens.label(write_jsonl("more.jsonl", numbered(3)), "out.jsonl", settings=FAST).ok
+            diplolens.label(
+                write_jsonl("more.jsonl", numbered(3)), "out.jsonl", settings=FAST, overwrite=True
+            ).ok
             == 3
         )
         assert len(list(rows)) == len(POSTS) - 1

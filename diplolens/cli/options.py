@@ -42,7 +42,7 @@ Format = Annotated[
     ),
 ]
 Overwrite = Annotated[
-    bool, Option("--overwrite", help="Replace an output that this run did not write.")
+    bool, Option("--overwrite", help="Go on even if that loses an output, labels or reviews.")
 ]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -33,7 +33,8 @@ class Debugger(App[None]):
         self._path, self._stack, self._given = path, stack, settings
         self._stored = stack.enter_context(Run.open(path))
         codebook = self._stored.codebook
-        self.browser = Browser(self._stored, path.name, gold and Gold(gold, path, codebook))
+        paired = Gold(gold, path, codebook) if gold else None
+        self.browser = Browser(self._stored, path.name, paired)
         self._lab: tuple[object, Lab] | None = None
         self._experiments = stack.enter_context(ThreadPoolExecutor(1))
 

@@ -1,6 +1,5 @@
 """Accepting or correcting labels, one post at a time."""
 
-import sqlite3
 import string
 from typing import ClassVar
 
@@ -14,6 +13,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 
 from diplolens.debugger import views
+from diplolens.errors import DiplolensError
 from diplolens.runs.store.catalogue import Catalogue, Entry
 from diplolens.runs.store.reviews import Marks
 
@@ -128,8 +128,8 @@ class ReviewScreen(Screen[None]):
     def _store(self, marks: Marks | None) -> bool:
         try:
             self._catalogue.run.reviews.save(self._entry.post, marks, (x.id for x in self._labels))
-        except sqlite3.DatabaseError as error:
-            self.app.notify(f"The review was not saved: {error}.", severity="error", markup=False)
+        except DiplolensError as error:
+            self.app.notify(f"The review was not saved. {error}", severity="error", markup=False)
             return False
         return True
 

@@ -20,10 +20,11 @@ def label_frame(
     run: str | Path | None = None,
     settings: Settings | None = None,
     layout: Layout | None = None,
+    overwrite: bool = False,
 ) -> Frame:
     """Give a frame of the same kind: our columns, then the others with their types and index.
 
-    With `run`, the work is kept in that file and can be resumed.
+    With `run`, the work is kept in that file and can be resumed. `overwrite` is as in `label`.
     """
     given = narwhals.from_native(frame, eager_only=True)
     nulls = given.select(narwhals.all().is_null()).iter_rows()
@@ -35,7 +36,8 @@ def label_frame(
         for row, blank in zip(given.iter_rows(named=True), nulls, strict=True)
     )
     path = Path(run) if run else None
-    with labelled([records], path, settings or Settings(), layout or Layout()) as (stored, _):
+    settings, layout = settings or Settings(), layout or Layout()
+    with labelled([records], path, settings, layout, overwrite=overwrite) as (stored, _):
         schema = arrow_schema(stored, others=False)
         table = pyarrow.Table.from_pylist(list(stored.results()), schema)
         formatter = stored.formatter()

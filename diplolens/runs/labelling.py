@@ -1,24 +1,26 @@
 """Labelling: the calls behind `label`, `explain` and `export`."""
 
-import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from diplolens.backends.dispatch import Budget
 from diplolens.baselines.manifest import Baseline
+from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained, needing
 from diplolens.graph.system import System
-from diplolens.posts.post import Post, Row
+from diplolens.posts.post import Post
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.rows import LEFT_OUT, read_rows, row_of
 from diplolens.posts.readers.sources import Source, listed
 from diplolens.posts.writers.output import Output, same_file
 from diplolens.runs.store.calls import total_usage
+from diplolens.runs.store.changes import Input, check_input, replace_input
 from diplolens.runs.store.database import writing
+from diplolens.runs.store.inputs import Spool
 from diplolens.runs.store.recorder import Recorder
 from diplolens.runs.store.run import Run, Trace
 from diplolens.runs.store.summary import Summary
@@ -45,6 +47,7 @@ def label(
     """Label the posts in one file or several. Calling it again resumes.
 
     Results go to `output` if there is one, and can always be read from `Summary.run`.
+    Without `overwrite`, it stops before it would lose an output, a review or another input's run.
     """
     paths = listed(source)
     target = Output(Path(output), format, overwrite) if output else None
@@ -53,7 +56,8 @@ def label(
         raise DiplolensError(f"{run} cannot be both the input and the run file.")
     if target:
         target.check([*paths, run])
-    with labelled(paths, run, settings or Settings(), layout or Layout(), target) as (_, summary):
+    settings, layout = settings or Settings(), layout or Layout()
+    with labelled(paths, run, settings, layout, target, overwrite=overwrite) as (_, summary):
         return summary
 
 
@@ -75,7 +79,7 @@ def explain(
     """Label one text, and give every agent's step. Nothing is stored."""
     row = row_of({"text": text, "actor": actor, "account": account})
     with explained(), writing(None) as database:
-        _work(database, None, [row], settings or Settings(), [])
+        _work(Run(database), Input([row], []), settings or Settings())
         return next(Run(database).traces())
 
 
@@ -97,20 +101,20 @@ def labelled(
     settings: Settings,
     layout: Layout,
     output: Output | None = None,
+    *,
+    overwrite: bool = False,
 ) -> Iterator[tuple[Run, Summary]]:
     """Do the work, and keep the run open for reading."""
     started = time.perf_counter()
     with explained(), writing(path) as database:
+        run, calls_before = Run(database, path), Recorder(database).last_call()
         if output:
-            output.check_ownership(Run(database))
+            output.check_ownership(run)
         if baseline := Baseline.of(settings):
             layout = replace(layout, context_columns=baseline.columns)
-        calls_before = Recorder(database).last_call()
-        inputs = [str(source.resolve()) for source in sources if isinstance(source, Path)]
-        worked_out, over_budget = _work(
-            database, path, read_rows(sources, layout), settings, inputs
-        )
-        run = Run(database)
+        files = [str(source.resolve()) for source in sources if isinstance(source, Path)]
+        with closing(Spool(read_rows(sources, layout), path and path.parent)) as rows:
+            worked_out, over_budget = _work(run, Input(rows, files, overwrite), settings)
         if output:
             output.write(run)
         summary = Summary(total_usage(database, calls_before), 0.0, worked_out, path, over_budget)
@@ -119,24 +123,23 @@ def labelled(
         yield run, summary
 
 
-def _work(
-    database: sqlite3.Connection,
-    path: Path | None,
-    rows: Iterable[Row],
-    settings: Settings,
-    inputs: list[str],
-) -> tuple[int, bool]:
+def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool]:
     """Gives the number of posts worked on, and whether the cost limit stopped the work."""
-    recorder, last = Recorder(database), time.perf_counter()
-    recorder.take_input(rows)
+    recorder, last = Recorder(run.database), time.perf_counter()
+    if run.generation():
+        check_input(run.database, given, Codebook.load(settings.codebook))
     budget = Budget(settings.max_cost, recorder.spent())
     # The pool is left last: closing the models first is what ends the batches under way.
     with (
         ThreadPoolExecutor(_MOST_BATCHES) as pool,
-        _open(settings, path, recorder, budget) as system,
+        _open(settings, run.path, recorder, budget) as system,
     ):
-        shown = {**system.shown, "inputs": inputs}
-        number = recorder.use_settings(system.key, shown, system.codebook)
+        with recorder.holding():
+            replace_input(run.database, given, system.codebook)
+            shown = {**system.shown, "inputs": given.files}
+            number = recorder.use_settings(system.key, shown, system.codebook)
+        if settings.ray:
+            recorder.commit()  # The workers' answers are stored by another process.
         total, done = recorder.count_pending(number), 0
         batches = recorder.pending(number, system.pace.posts)
         with progress("Labelling", total, settings.progress and total > 1) as bar:
@@ -145,6 +148,7 @@ def _work(
                 recorder.save(number, outcomes, last - before)
                 bar.update(len(outcomes))
                 done += len(outcomes)
+        recorder.commit()
         return done, budget.exhausted
 
 

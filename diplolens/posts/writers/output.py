@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import IO
 from diplolens.atomic import replacing
 from diplolens.errors import DiplolensError
 from diplolens.posts.writers.formats import WRITERS
-from diplolens.runs.store.database import scalar
+from diplolens.runs.store.outputs import Counts, OutputLog
 from diplolens.runs.store.run import Run
 
 
@@ -51,9 +50,7 @@ class Output:
             )
 
     def check_ownership(self, run: Run) -> None:
-        noted = "SELECT 1 FROM outputs WHERE digest = ?"
-        kept = self.path.exists() and not self.overwrite
-        if kept and not scalar(run.database, noted, _digest(self.path)):
+        if self.path.exists() and not self.overwrite and not OutputLog(run).has(_digest(self.path)):
             raise DiplolensError(
                 f"{self.path} exists, and is not as this run wrote it. "
                 "Choose another name, or give --overwrite."
@@ -63,18 +60,26 @@ class Output:
         self.write_with(run, WRITERS[self._format])
 
     def write_with(self, run: Run, writer: Callable[[Run, IO[bytes]], object]) -> None:
+        log, counts = OutputLog(run), Counts.of(run)
         with replacing(self.path.resolve()) as partial:
             with partial.open("wb") as file:
                 writer(run, file)
             self.check_ownership(run)
+            digest = _digest(partial)
+            if self.path.exists() and not self.overwrite and (old := _digest(self.path)) != digest:
+                self._check_labels(run, log.counts(old), counts)
             # Noted first, or a kill after the rename would leave what looks like a stranger's file.
-            try:
-                with run.database as database:
-                    database.execute("INSERT OR IGNORE INTO outputs VALUES (?)", [_digest(partial)])
-            except sqlite3.OperationalError as error:
-                # A run that may only be read can still be exported.
-                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_READONLY:
-                    raise
+            log.add(digest, counts)
+
+    def _check_labels(self, run: Run, old: Counts, new: Counts) -> None:
+        if new.labelled < old.labelled and new.unlabelled > old.unlabelled:
+            (error,) = run.select("min(v.error)").fetchone()
+            cause = f" (such as: {error})" if error else ""
+            raise DiplolensError(
+                f"{self.path} is left as it was: it has labels for {old.labelled:,} posts, and "
+                f"{new.unlabelled:,} are now unfinished or failed{cause}. Run `label` again to "
+                "finish them, choose another name, or give --overwrite."
+            )
 
 
 def same_file(first: Path, second: Path) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import orjson
 
-from diplolens.runs.store.database import text_of
+from diplolens.runs.store.database import decoding, text_of
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,9 @@ class StoredCall:
 
 def read_call(database: sqlite3.Connection, number: int) -> StoredCall:
     query = database.execute("SELECT * FROM calls WHERE id = ?", [number])
-    _, model, prompt, reply, error, *usage = query.fetchone()
-    pieces = [text_of(database, piece) for piece in orjson.loads(prompt)]
+    with decoding():
+        _, model, prompt, reply, error, *usage = query.fetchone()
+        pieces = [text_of(database, piece) for piece in orjson.loads(prompt)]
     return StoredCall(number, text_of(database, model), pieces, reply, error, Usage(*usage))
 
 

@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-import orjson
-
 from diplolens.codebook.schema import PROPAGANDA
 from diplolens.runs.store.database import scalar
-from diplolens.runs.store.results import status_of
+from diplolens.runs.store.results import read_verdict, status_of
 from diplolens.runs.store.reviews import Marks, Status
 from diplolens.runs.store.run import Run
 from diplolens.signals.trace import Status as RowStatus
@@ -84,7 +82,7 @@ class Catalogue:
         status, failed = status_of(skipped, error, verdict)[0], bool(error or skipped)
         entry = Entry(position, id_, post, text, account, time, bool(repost), status, failed)
         if verdict:
-            said = orjson.loads(verdict)
+            said = read_verdict(verdict, self.run.labels)
             chances, marks = said["probabilities"], Marks.of(said)
             entry.actor, entry.language = said["actor"], said["language"]
             entry.propaganda = said["propaganda"]

@@ -3,14 +3,16 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from diplolens.backends.dispatch import Call
 from diplolens.codebook.schema import Codebook
+from diplolens.errors import DiplolensError
 from diplolens.posts.post import Post, Row
-from diplolens.runs.store.database import digest, scalar, text_id, to_json
+from diplolens.runs.store.database import begin, digest, scalar, text_id, to_json
+from diplolens.runs.store.erasing import scrub
+from diplolens.runs.store.inputs import write_rows
 from diplolens.signals.trace import Outcome, Step
 
 _PENDING = """
@@ -20,26 +22,44 @@ AND NOT EXISTS (SELECT 1 FROM verdicts WHERE settings = ? AND post = p.id AND er
 """
 
 
-def _stored(post: Post) -> tuple[Any, ...]:
-    """Its digest, then its fields. A post's reviews hang on the digest, so it must not change."""
-    fields = {name: getattr(post, name) for name in Post.__match_args__}
-    named = {name: value for name, value in fields.items() if value or name != "context"}
-    return digest(to_json(named).encode()), *fields.values()
-
-
 class Recorder:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._lock = threading.Lock()
         self._names: dict[str, int] = {}
+        self._held = False
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """What the block changes is stored with the next answer or verdict, or at `commit`."""
+        begin(self._database)
+        self._held = True
+        try:
+            yield
+        except BaseException:
+            self._database.rollback()
+            self._held = False
+            raise
+        finally:
+            self._names.clear()
+
+    def commit(self) -> None:
+        with self._lock:
+            if not self._held:
+                return
+            if not self._database.in_transaction:  # Another thread's commit failed.
+                raise DiplolensError("Could not write the run file. Free some disk space.")
+            self._database.commit()
+            self._held = False
+            scrub(self._database)
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
+        self.commit()
         with self._lock:
             try:
                 with self._database:
-                    # Taken at once: a reviewer, or a cluster's ledger, may be writing too.
-                    self._database.execute("BEGIN IMMEDIATE")
+                    begin(self._database)
                     yield self._database
             except BaseException:
                 self._names.clear()
@@ -59,27 +79,9 @@ class Recorder:
         return self._names[name]
 
     def take_input(self, rows: Iterable[Row]) -> None:
-        """Replace the rows. Verdicts belong to posts, so they outlast a change of order or ids."""
-        rows = iter(rows)
+        """Replace the rows of a temporary run. A kept one needs `changes.replace_input`."""
         with self._transaction() as database:
-            database.execute("DELETE FROM rows")
-            while chunk := list(islice(rows, 1000)):
-                posts = [_stored(row.post) for row in chunk]
-                database.executemany(
-                    "INSERT OR IGNORE INTO posts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", posts
-                )
-                headers = {
-                    names: self._text(to_json(names)) for names in {tuple(r.others) for r in chunk}
-                }
-                cells = ((headers[tuple(r.others)], to_json([*r.others.values()])) for r in chunk)
-                database.executemany(
-                    "INSERT INTO rows SELECT NULL, ?, id, ?, ?, ?, ?, ?, ? "
-                    "FROM posts WHERE digest = ?",
-                    [
-                        (r.id, r.skipped, r.account, r.time, r.link, *own, post[0])
-                        for r, own, post in zip(chunk, cells, posts, strict=True)
-                    ],
-                )
+            write_rows(database, rows)
 
     def use_settings(
         self, key: Mapping[str, Any], shown: Mapping[str, Any], codebook: Codebook
@@ -89,7 +91,7 @@ class Recorder:
             (SELECT coalesce(max(used), 0) + 1 FROM settings), datetime('now'), 0)
         ON CONFLICT (digest) DO UPDATE SET used = excluded.used, json = excluded.json
         RETURNING id"""
-        with self._transaction() as database:
+        with nullcontext(self._database) if self._held else self._transaction() as database:
             book = self._text(codebook.model_dump_json())
             return int(scalar(database, query, digest(to_json(key).encode()), to_json(shown), book))
 
@@ -167,7 +169,10 @@ class Recorder:
         return float(self._scalar("SELECT total(cost) FROM calls"))
 
     def job_of(self, request: str) -> str | None:
-        return self._scalar("SELECT job FROM jobs WHERE request = ?", request) or None
+        job: str | None = self._scalar("SELECT job FROM jobs WHERE request = ?", request)
+        if job:
+            self.commit()  # Waiting for it may take hours, and reviewers must be able to write.
+        return job
 
     def set_job(self, requests: Iterable[str], job: str | None) -> None:
         with self._transaction() as database:

@@ -1,18 +1,23 @@
 """Turning stored rows into results."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from typing import Any, TypedDict, cast
 
 import orjson
 
 from diplolens.codebook.schema import Codebook
+from diplolens.errors import DiplolensError
 from diplolens.runs.store import reviews
+from diplolens.runs.store.database import DAMAGED, decoding
 from diplolens.signals.trace import Status
 
 UNFINISHED = "not labelled yet: run the same command again"
 SELECTED = """r.id, r.post, p.text, r.account, r.time, p.kind, r.skipped, v.error, v.verdict,
 r.columns, r.cells"""
 """What `ResultFormatter.result` takes."""
+_IN_EVERY_VERDICT = {
+    *("actor", "actor_source", "language", "language_measured", "propaganda", "groups", "asked")
+}
 
 
 class Quote(TypedDict):
@@ -56,12 +61,25 @@ def status_of(skipped: str | None, error: str | None, verdict: object) -> tuple[
     return ("failed", error) if error else ("skipped", skipped or UNFINISHED)
 
 
+def read_verdict(stored: str, labels: Set[str]) -> dict[str, Any]:
+    """A stored verdict, checked so that a damaged one gives a message and not a wrong label."""
+    with decoding():
+        verdict: dict[str, Any] = orjson.loads(stored)
+        given = {label for label, _, _ in verdict["evidence"]}
+        given.update(verdict["techniques"], verdict["narratives"], verdict["leaning"])
+        known = given <= verdict["probabilities"].keys() <= labels
+    if not known or not verdict.keys() >= _IN_EVERY_VERDICT:
+        raise DiplolensError(DAMAGED)
+    return verdict
+
+
 class ResultFormatter:
     def __init__(
         self, codebook: Codebook, reviewed: reviews.Reviews, headers: dict[int, list[str]]
     ) -> None:
         """`headers` has each list of the user's column names, by the id that rows refer to."""
         self._codebook, self._reviews = codebook, reviewed
+        self._labels = frozenset(codebook.outputs)
         self.fields = [f for f in Result.__annotations__ if reviewed or f not in reviews.FIELDS]
         renamed = self.rename([name for names in headers.values() for name in names])
         self._headers = {key: [renamed[name] for name in names] for key, names in headers.items()}
@@ -69,7 +87,7 @@ class ResultFormatter:
 
     def rename(self, columns: Iterable[str]) -> dict[str, str]:
         """The output name of each of the user's columns: `input_` goes before one that clashes."""
-        ours = {*self.fields, *(f"p_{label}" for label in self._codebook.outputs)}
+        ours = {*self.fields, *(f"p_{label}" for label in self._labels)}
         renamed = {name: name for name in columns}
         taken = {*ours, *renamed}
         for name in renamed:
@@ -84,7 +102,7 @@ class ResultFormatter:
         result = {"id": id_, "status": status, "text": text, "account": account, "time": time}
         result["repost"] = kind == "repost"
         if verdict:
-            result |= orjson.loads(verdict)
+            result |= read_verdict(verdict, self._labels)
             if self._reviews:
                 result = reviews.reviewed(result, self._reviews.get(post), self._codebook)
             result["evidence"] = [
@@ -93,5 +111,6 @@ class ResultFormatter:
             ]
         else:
             result["error"] = error
-        result.update(zip(self._headers[columns], orjson.loads(cells), strict=True))
+        with decoding():
+            result.update(zip(self._headers[columns], orjson.loads(cells), strict=True))
         return cast("Result", result)

@@ -3,12 +3,15 @@
 import sqlite3
 from collections.abc import Iterable, Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import orjson
 
 from diplolens.codebook.schema import PROPAGANDA, Codebook
-from diplolens.runs.store.database import text_id, text_of, to_json
+from diplolens.errors import DiplolensError
+from diplolens.runs.store.database import decoding, scalar, text_id, text_of, to_json, updating
+from diplolens.runs.store.schema import DEFAULT_CODER
 
 Status = Literal["accepted", "corrected", "partial"]
 _LEVELS = ("techniques", "narratives", "leaning")
@@ -47,15 +50,18 @@ class Review(NamedTuple):
 
 
 class Reviews(dict[int, Review]):
-    """A run's reviews, by post."""
+    """The default coder's reviews, by post."""
 
-    def __init__(self, database: sqlite3.Connection, codebook: Codebook) -> None:
-        self._database, self._hashes = database, codebook.definition_hashes
-        judged = cache(self._judged)
-        for post, seen, *marks in database.execute(
-            "SELECT post, judged, yes, leaning FROM reviews"
-        ):
-            self[post] = Review(Marks(*(frozenset(orjson.loads(m)) for m in marks)), judged(seen))
+    def __init__(self, database: sqlite3.Connection, path: Path | None, codebook: Codebook) -> None:
+        self._database, self._path, self._hashes = database, path, codebook.definition_hashes
+        query, judged = (
+            "SELECT post, judged, yes, leaning FROM reviews WHERE coder = ?",
+            cache(self._judged),
+        )
+        with decoding():
+            for post, seen, *stored in database.execute(query, [DEFAULT_CODER]):
+                marks = Marks(*(frozenset(orjson.loads(labels)) for labels in stored))
+                self[post] = Review(marks, judged(seen))
 
     def _judged(self, text: int) -> frozenset[str]:
         seen = orjson.loads(text_of(self._database, text))
@@ -63,13 +69,17 @@ class Reviews(dict[int, Review]):
 
     def save(self, post: int, marks: Marks | None, judged: Iterable[str] = ()) -> None:
         """Store a person's labels for a post or, with None, withdraw them."""
+        assert self._path, "A temporary run takes no reviews."
         seen = {label: self._hashes[label] for label in judged}
-        with self._database as database:
-            database.execute("DELETE FROM reviews WHERE post = ?", [post])
+        query, key = "SELECT digest FROM posts WHERE id = ?", (post, DEFAULT_CODER)
+        with updating(self._path) as database:
+            if scalar(database, query, post) != (scalar(self._database, query, post) or b""):
+                raise DiplolensError("The run's input has been replaced. Open it again.")
+            database.execute("DELETE FROM reviews WHERE post = ? AND coder = ?", key)
             if marks is not None:
                 database.execute(
-                    "INSERT INTO reviews VALUES (?, ?, ?, ?, datetime('now'))",
-                    [post, *(to_json(sorted(m)) for m in marks), text_id(database, to_json(seen))],
+                    "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, datetime('now'))",
+                    [*key, *(to_json(sorted(m)) for m in marks), text_id(database, to_json(seen))],
                 )
         self.pop(post, None)
         if marks is not None:

@@ -14,8 +14,8 @@ from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import Post
 from diplolens.runs.store.calls import StoredCall, Usage, read_call, total_usage
-from diplolens.runs.store.database import reading, scalar, text_of
-from diplolens.runs.store.results import SELECTED, Result, ResultFormatter
+from diplolens.runs.store.database import decoding, reading, scalar, text_of
+from diplolens.runs.store.results import SELECTED, Result, ResultFormatter, read_verdict
 from diplolens.runs.store.reviews import Marks, Reviews
 from diplolens.signals.trace import Signal, Step, StepKind, label_signals
 
@@ -47,10 +47,10 @@ class Trace:
 
 
 class Run:
-    """The latest input, under the latest settings."""
+    """Queries on the latest input, under the latest settings."""
 
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
+    def __init__(self, database: sqlite3.Connection, path: Path | None = None) -> None:
+        self.database, self.path = database, path
         self._name = cache(partial(text_of, database))
         self._kind = cache(self._read_kind)
 
@@ -58,7 +58,7 @@ class Run:
     @contextmanager
     def open(cls, path: str | Path) -> Iterator[Self]:
         with reading(Path(path)) as database:
-            yield cls(database)
+            yield cls(database, Path(path))
 
     @cached_property
     def _latest(self) -> int:
@@ -71,7 +71,9 @@ class Run:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return dict(orjson.loads(self._setting("json")))
+        with decoding():
+            shown = orjson.loads(self._setting("json"))
+            return {**shown, "inputs": shown["inputs"], "models": shown["models"]}
 
     @property
     def seconds(self) -> float | None:
@@ -83,8 +85,13 @@ class Run:
         return Codebook.model_validate_json(self._name(self._setting("codebook")))
 
     @cached_property
+    def labels(self) -> frozenset[str]:
+        """The ids that a verdict can have a probability for."""
+        return frozenset(self.codebook.outputs)
+
+    @cached_property
     def reviews(self) -> Reviews:
-        return Reviews(self.database, self.codebook)
+        return Reviews(self.database, self.path, self.codebook)
 
     @cached_property
     def _headers(self) -> dict[int, list[str]]:
@@ -95,7 +102,7 @@ class Run:
         return ResultFormatter(self.codebook, self.reviews, self._headers)
 
     def reload(self) -> None:
-        for name in ("_latest", "codebook", "_headers", "reviews"):
+        for name in ("_latest", "codebook", "labels", "_headers", "reviews"):
             vars(self).pop(name, None)
 
     def generation(self) -> int:
@@ -134,10 +141,11 @@ class Run:
         fields, formatter = [f"p.{name}" for name in Post.__match_args__], self.formatter()
         selected = f"v.trace, v.verdict, {', '.join(fields)}, {SELECTED}"
         for trace, verdict, *row in self.select(selected, rest, **values):
-            steps = [self._step(*step) for step in orjson.loads(trace or "[]")]
+            with decoding():
+                steps = [self._step(*step) for step in orjson.loads(trace or "[]")]
             numbers = sorted({number for step in steps for number in step.calls})
             calls = [read_call(self.database, number) for number in numbers]
-            said = orjson.loads(verdict or "null")
+            said = verdict and read_verdict(verdict, self.labels)
             model = Marks.of(said) if said else Marks()
             if said and said[PROPAGANDA]:
                 model = model._replace(yes=model.yes | {PROPAGANDA})

@@ -1,6 +1,10 @@
-"""The run file's tables. A change adds a migration to the end, and never edits an earlier one."""
+"""The run file's tables. A change adds a migration to the end, and never edits an earlier one.
+
+A statement ends at a semicolon that ends a line.
+"""
 
 APPLICATION_ID = 0x44504C4C
+DEFAULT_CODER = "reviewer"
 
 _FIRST = """
 CREATE TABLE texts (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, text TEXT NOT NULL);
@@ -63,13 +67,33 @@ CREATE TABLE reviews (
 );
 """
 
-_THIRD = """
+_THIRD = f"""
 -- What kind of step each agent leaves in a trace, and a specialist's label. The default is reader.
 CREATE TABLE agents (name INTEGER PRIMARY KEY REFERENCES texts, kind TEXT NOT NULL, label TEXT);
 INSERT INTO agents SELECT id, replace(text, ' identifier', ''), NULL FROM texts
 WHERE text IN ('actor identifier', 'adjudicator', 'evidence');
 INSERT INTO agents SELECT id, 'specialist', substr(text, 1, instr(text, ' ') - 1) FROM texts
 WHERE substr(text, instr(text, ' ')) IN (' detector', ' extractor');
+
+-- A post now keeps its id, and so its reviews, when the columns that describe it change.
+ALTER TABLE reviews RENAME TO unsigned_reviews;
+CREATE TABLE reviews (
+    post INTEGER NOT NULL REFERENCES posts, coder TEXT NOT NULL,
+    yes TEXT NOT NULL, leaning TEXT NOT NULL, judged INTEGER NOT NULL REFERENCES texts,
+    time TEXT NOT NULL, PRIMARY KEY (post, coder)
+);
+INSERT INTO reviews
+SELECT post, '{DEFAULT_CODER}', yes, leaning, judged, time FROM unsigned_reviews;
+DROP TABLE unsigned_reviews;
+
+-- How many posts an output has with labels, and how many had failed or were still to do.
+ALTER TABLE outputs ADD COLUMN labelled INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outputs ADD COLUMN unlabelled INTEGER NOT NULL DEFAULT 0;
+UPDATE outputs SET labelled = (SELECT count(DISTINCT post) FROM verdicts WHERE error IS NULL);
+
+-- Has a row for as long as deleted text may be left in free pages or in the write-ahead log.
+CREATE TABLE erasures (time TEXT NOT NULL);
+INSERT INTO erasures SELECT datetime('now') FROM rows LIMIT 1;
 """
 
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)

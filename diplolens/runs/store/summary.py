@@ -4,10 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import orjson
-
 from diplolens.runs.store.calls import Usage
-from diplolens.runs.store.results import status_of
+from diplolens.runs.store.results import read_verdict, status_of
 from diplolens.runs.store.run import Run
 
 _PROBLEMS_KEPT = 5
@@ -52,7 +50,7 @@ class Summary:
         stored = run.select("r.id, r.skipped, v.error, v.verdict", "ORDER BY r.position")
         for id_, skipped, failure, said in stored:
             status, error = status_of(skipped, failure, said)
-            if verdict := said and orjson.loads(said):
+            if verdict := said and read_verdict(said, run.labels):
                 self.ok += 1
                 self.propaganda += bool(verdict["propaganda"])
                 self.asked += verdict["asked"]

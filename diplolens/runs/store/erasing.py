@@ -1,0 +1,91 @@
+"""Removing from a run file the prompts and answers of texts that have left its input."""
+
+import logging
+import re
+import sqlite3
+
+import orjson
+
+from diplolens.posts.text import clauses, passages, plain
+from diplolens.runs.store.database import decoding, digest, scalar, text_of
+
+_log = logging.getLogger(__name__)
+_QUOTED = re.compile(r'Post(?: by [^\n]*?)?: "(.*)"')
+"""As `Query.post` writes it."""
+_NOT_A_WORD = re.compile(r"[\W_]+")
+_CALLS = """SELECT call.value FROM verdicts, json_each(trace) step,
+json_each(step.value, '$[4]') call"""
+_PIECES = "SELECT piece.value FROM calls, json_each(prompt) piece"
+
+
+def _key(text: str) -> bytes:
+    """The same for a text and for a prompt's copy of it, whose case and brackets may differ."""
+    return digest(_NOT_A_WORD.sub("", text.casefold()).encode())
+
+
+def start_erasing(database: sqlite3.Connection) -> None:
+    database.execute("CREATE TEMP TABLE erased_parts (key BLOB PRIMARY KEY) WITHOUT ROWID")
+    database.execute("CREATE TEMP TABLE erased_calls (id INTEGER PRIMARY KEY)")
+
+
+def note_erased(database: sqlite3.Connection, post: int, text: str) -> None:
+    """Note a post's calls, and each part of its text that a model may have been asked about."""
+    parts = {plain(text), *passages(text), *(clause.plain for clause in clauses(text))}
+    database.executemany(
+        "INSERT OR IGNORE INTO erased_parts VALUES (?)", [[_key(p)] for p in parts]
+    )
+    own = f"{_CALLS} WHERE settings IN (SELECT id FROM settings) AND post = ?"
+    database.execute(f"INSERT OR IGNORE INTO erased_calls {own}", [post])
+
+
+def erase_calls(database: sqlite3.Connection) -> None:
+    """Of an erased call only the tokens, time and cost stay, so that the run's totals hold."""
+    if scalar(database, "SELECT 1 FROM erased_parts") and scalar(database, "SELECT 1 FROM calls"):
+        database.execute(f"CREATE TEMP TABLE needed AS {_CALLS}")
+        database.execute("DELETE FROM erased_calls WHERE id IN needed")
+        _add_untraced(database)
+        for statement in (
+            f"CREATE TEMP TABLE pieces AS {_PIECES} WHERE calls.id IN erased_calls",
+            "DELETE FROM answers WHERE call IN erased_calls",
+            "UPDATE calls SET prompt = '[]', reply = '', error = NULL WHERE id IN erased_calls",
+            # A piece may be shared with another prompt, or be a question that a trace names.
+            f"""DELETE FROM texts WHERE id IN pieces AND id NOT IN ({_PIECES}) AND id NOT IN (
+                SELECT json_extract(signal.value, '$[1]') FROM verdicts, json_each(trace) step,
+                json_each(step.value, '$[3]') signal)""",
+            "DROP TABLE pieces",
+            "DROP TABLE needed",
+        ):
+            database.execute(statement)
+    database.execute("DROP TABLE erased_parts")
+    database.execute("DROP TABLE erased_calls")
+
+
+def _add_untraced(database: sqlite3.Connection) -> None:
+    """Calls that no trace names, such as those of an interrupted batch, are known by their text."""
+    untraced = "SELECT id, prompt FROM calls WHERE prompt != '[]' AND id NOT IN needed"
+    for call, prompt in database.execute(untraced):
+        with decoding():
+            pieces = [text_of(database, piece) for piece in orjson.loads(prompt)]
+        # Any post that is quoted before the last is an example.
+        quoted = next(filter(None, map(_QUOTED.findall, reversed(pieces))), pieces)[-1]
+        if scalar(database, "SELECT 1 FROM erased_parts WHERE key = ?", _key(quoted)):
+            database.execute("INSERT OR IGNORE INTO erased_calls VALUES (?)", [call])
+
+
+def scrub(database: sqlite3.Connection) -> None:
+    """Rewrite the file, if text that was deleted may be left in its free pages or its log."""
+    if not scalar(database, "SELECT 1 FROM erasures"):
+        return
+    database.execute("VACUUM")
+    patience = scalar(database, "PRAGMA busy_timeout")
+    database.execute("PRAGMA busy_timeout = 1000")
+    busy = scalar(database, "PRAGMA wal_checkpoint(TRUNCATE)")
+    database.execute(f"PRAGMA busy_timeout = {patience}")
+    if busy:
+        _log.warning(
+            "Another program is reading the run file, so removed posts may still be in it. "
+            "Close that program and run the command again before you share the file."
+        )
+        return
+    with database:
+        database.execute("DELETE FROM erasures")
