@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import diplolens
-from diplolens import DiplolensError, Price, Run, Settings
+from diplolens import Agent, DiplolensError, Finding, Price, Run, Settings, Signal
 from diplolens.runs.store.catalogue import Catalogue
 from tests.conftest import numbered, read_jsonl, review, write_jsonl
 from tests.scripted import Scripted
@@ -200,6 +200,23 @@ def test_a_post_that_is_taken_out_leaves_the_file_and_the_rest_stays(interrupted
         assert run.usage().cost == spent
     label([first], model=(later := Paid()))
     assert not {*later.queries} & {*earlier.queries}
+
+
+def test_what_an_agent_noted_about_a_post_leaves_with_it():
+    class FirstWord(Agent):
+        name = "first word"
+
+        def read(self, case, answers):
+            word = case.post.text.split()[0]
+            return Finding([Signal("doubt", word, 0.0, 0.0)])
+
+    chosen = Settings(effort="fast", agents=[FirstWord()])
+    for posts in ([SECRET, *numbered(2)], numbered(2)):
+        diplolens.label(write_jsonl("posts.jsonl", posts), "out.jsonl", settings=chosen)
+    assert b"Zarnmouth" not in Path("out.run").read_bytes()
+    with Run.open("out.run") as run:
+        for trace in run.traces():
+            assert trace.post.text.split()[0] in {s.source for s in trace.signals("doubt")}
 
 
 def test_answers_that_another_post_shares_stay():

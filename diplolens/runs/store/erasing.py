@@ -15,7 +15,13 @@ _QUOTED = re.compile(r'Post(?: by [^\n]*?)?: "(.*)"')
 _NOT_A_WORD = re.compile(r"[\W_]+")
 _CALLS = """SELECT call.value FROM verdicts, json_each(trace) step,
 json_each(step.value, '$[4]') call"""
-_PIECES = "SELECT piece.value FROM calls, json_each(prompt) piece"
+_TEXTS_IN_JSON = """SELECT piece.value FROM calls, json_each(prompt) piece
+UNION SELECT name.value FROM verdicts, json_each(trace) step, json_each(step.value) name
+    WHERE name.key < 2
+UNION SELECT name.value FROM verdicts, json_each(trace) step,
+    json_each(step.value, '$[3]') signal, json_each(signal.value) name WHERE name.key < 2"""
+_TEXT_COLUMNS = """SELECT t.name, k."from" FROM sqlite_schema t, pragma_foreign_key_list(t.name) k
+WHERE t.type = 'table' AND k."table" = 'texts'"""
 
 
 def _key(text: str) -> bytes:
@@ -40,24 +46,26 @@ def note_erased(database: sqlite3.Connection, post: int, text: str) -> None:
 
 def erase_calls(database: sqlite3.Connection) -> None:
     """Of an erased call only the tokens, time and cost stay, so that the run's totals hold."""
-    if scalar(database, "SELECT 1 FROM erased_parts") and scalar(database, "SELECT 1 FROM calls"):
+    if scalar(database, "SELECT 1 FROM erased_parts"):
         database.execute(f"CREATE TEMP TABLE needed AS {_CALLS}")
         database.execute("DELETE FROM erased_calls WHERE id IN needed")
         _add_untraced(database)
         for statement in (
-            f"CREATE TEMP TABLE pieces AS {_PIECES} WHERE calls.id IN erased_calls",
             "DELETE FROM answers WHERE call IN erased_calls",
             "UPDATE calls SET prompt = '[]', reply = '', error = NULL WHERE id IN erased_calls",
-            # A piece may be shared with another prompt, or be a question that a trace names.
-            f"""DELETE FROM texts WHERE id IN pieces AND id NOT IN ({_PIECES}) AND id NOT IN (
-                SELECT json_extract(signal.value, '$[1]') FROM verdicts, json_each(trace) step,
-                json_each(step.value, '$[3]') signal)""",
-            "DROP TABLE pieces",
             "DROP TABLE needed",
         ):
             database.execute(statement)
+        _delete_unused_texts(database)
     database.execute("DROP TABLE erased_parts")
     database.execute("DROP TABLE erased_calls")
+
+
+def _delete_unused_texts(database: sqlite3.Connection) -> None:
+    """Prompts are among them, and so is whatever an agent noted about a post."""
+    columns = database.execute(_TEXT_COLUMNS).fetchall()
+    used = [_TEXTS_IN_JSON, *(f"SELECT {column} FROM {table}" for table, column in columns)]
+    database.execute(f"DELETE FROM texts WHERE id NOT IN ({' UNION '.join(used)})")
 
 
 def _add_untraced(database: sqlite3.Connection) -> None:

@@ -104,6 +104,9 @@ class Run:
     def reload(self) -> None:
         for name in ("_latest", "codebook", "labels", "_headers", "reviews"):
             vars(self).pop(name, None)
+        # The id of a text that was erased may be given to another.
+        self._name.cache_clear()
+        self._kind.cache_clear()
 
     def generation(self) -> int:
         """Goes up each time that `label` starts on the file."""
