@@ -12,16 +12,20 @@ from diplolens.errors import DiplolensError
 
 Model = TypeVar("Model", bound=BaseModel)
 _ERRORS_SHOWN = 10
+_MOST_NESTING = 64
+_MOST_REPEATED = 200_000
+"""Values and characters that aliases may stand for, in all."""
 
 
 def fault(cause: str, *at: str | int) -> PydanticCustomError:
-    """For a check of the whole model to say which of its entries is wrong."""
+    """An error by which a check of the whole model says which of its entries is wrong."""
     return PydanticCustomError("located", "{cause}", {"cause": cause, "at": at})
 
 
 def load(model: type[Model], path: Path) -> Model:
     try:
-        loader = yaml.CSafeLoader(path.read_bytes())
+        _check_size(content := path.read_bytes(), path)
+        loader = yaml.CSafeLoader(content)
         if (root := loader.get_single_node()) is None:
             raise DiplolensError(f"{path} is empty.")
         if not (problems := list(_repeated_keys(root, set()))):
@@ -39,8 +43,37 @@ def load(model: type[Model], path: Path) -> Model:
     raise DiplolensError("\n".join(f"{path}, line {line}: {cause}." for line, cause in shown))
 
 
+def _check_size(content: bytes, path: Path) -> None:
+    """Refuse deep nesting, and aliases that expand without bound, before anything is built."""
+    sizes: dict[str | None, int] = {}
+    unfinished: list[tuple[str | None, int]] = []
+    size = repeated = 0
+    for event in yaml.parse(content, yaml.CSafeLoader):
+        if isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1 + len(event.value)
+            size += sizes[event.anchor]
+        elif isinstance(event, yaml.CollectionStartEvent):
+            sizes[event.anchor] = _MOST_REPEATED + 1  # Until it ends, an alias to it is endless.
+            unfinished.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = unfinished.pop()
+            sizes[anchor] = size - start
+        elif isinstance(event, yaml.AliasEvent):
+            size += sizes.get(event.anchor, 0)
+            repeated += sizes.get(event.anchor, 0)
+        if repeated > _MOST_REPEATED or len(unfinished) > _MOST_NESTING:
+            cause = (
+                f"aliases repeat more than {_MOST_REPEATED:,} characters"
+                if repeated > _MOST_REPEATED
+                else f"it is nested more than {_MOST_NESTING} deep"
+            )
+            line = event.start_mark.line + 1 if event.start_mark else 1
+            raise DiplolensError(f"{path}, line {line}: {cause}.")
+
+
 def _repeated_keys(node: yaml.Node, seen: set[int]) -> Iterator[tuple[int, str]]:
-    """YAML would keep the last of them without a word."""
+    """The line of each key that a mapping has twice, of which YAML would keep only the last."""
     if id(node) in seen or isinstance(node, yaml.ScalarNode):
         return
     seen.add(id(node))
@@ -72,7 +105,7 @@ def _explained(root: yaml.Node | None, error: ErrorDetails) -> tuple[int, str]:
 
 
 def _line(node: yaml.Node | None, at: Sequence[str | int]) -> int:
-    """Of the deepest part of this path that the file has."""
+    """The line of the deepest part of this path that the file has."""
     line = node.start_mark.line if node else 0
     for part in at:
         if isinstance(node, yaml.MappingNode):
