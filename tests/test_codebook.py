@@ -34,6 +34,9 @@ def test_no_label_is_named_in_code():
         ("united states", "US"),
         ("U.S.", "US"),
         ("UNION EUROPEA", "EU"),
+        ("CHN", "CH"),
+        ("RUS", "RU"),
+        ("CHE", None),
         ("India", None),
     ],
 )
@@ -56,3 +59,29 @@ def test_a_faulty_codebook_is_refused_with_the_cause(old, new, cause):
     Path("mine.yaml").write_text(BUILT_IN.read_text("utf-8").replace(old, new, 1), "utf-8")
     with pytest.raises(DiplolensError, match=cause):
         Codebook.load(Path("mine.yaml"))
+
+
+BOMB = "a0: &a0 [x, x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{', '.join([f'*a{n}'] * 9)}]\n" for n in range(9)
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (BOMB + "? *a9\n: 1", "aliases repeat"),
+        (BOMB + "narratives: [{name: *a9}]", "aliases repeat"),
+        ("name: &a [*a]", "aliases repeat"),
+        ("[" * 200_000, "nested more than|nesting depth"),
+    ],
+    ids=["key", "value", "endless", "deep"],
+)
+def test_yaml_that_expands_without_bound_is_refused(content, cause):
+    Path("mine.yaml").write_text(content)
+    with pytest.raises(DiplolensError, match=cause):
+        Codebook.load("mine.yaml")
+
+
+def test_yaml_aliases_of_an_ordinary_size_work():
+    Path("mine.yaml").write_text("narratives: [&a {name: A, description: D}, {<<: *a, name: B}]")
+    assert [label.description for label in Codebook.load("mine.yaml").labels] == ["D", "D"]

@@ -10,25 +10,25 @@ version: "1"
 actors:
   - id: CH
     name: China
-    aliases: [CN, PRC, People's Republic of China, República Popular China]
+    aliases: [CN, CHN, PRC, People's Republic of China, República Popular China, Китай, 中国]
     regions: [CN, HK, MO]
     stems: [chinese, china, chino, chn, prc, cn]
     official: China
   - id: RU
     name: Russia
-    aliases: [Rusia, Russian Federation, Federación de Rusia, Federación Rusa]
+    aliases: [RUS, Rusia, Russian Federation, Federación de Rusia, Federación Rusa, Россия, 俄罗斯]
     regions: [RU]
     stems: [russian, russia, rusia, rusa, russ, rus, ru, rf]
     official: Russia
   - id: EU
     name: European Union
-    aliases: [UE, Unión Europea]
+    aliases: [UE, Unión Europea, Евросоюз, 欧盟]
     regions: [EU]
     stems: [european, europea, europe, europa, eu, ue]
     official: EU
   - id: US
     name: United States
-    aliases: [USA, EE. UU., EUA, Estados Unidos, United States of America, Estados Unidos de América]
+    aliases: [USA, EE. UU., EUA, Estados Unidos, United States of America, Estados Unidos de América, США, 美国]
     regions: [US]
     stems: [america, eeuu, usa, us]
     official: USA
