@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import zipfile
 from pathlib import Path
 
 import pyarrow.parquet
@@ -13,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diplolens import DiplolensError, Layout
-from diplolens.posts.readers import lines
+from diplolens.posts.readers import json_files, lines
 from diplolens.posts.readers.rows import LEFT_OUT, read_rows
 
 TABLE = [
@@ -240,3 +241,172 @@ def test_reposts_are_marked_and_can_be_left_out():
     saved("posts.csv", "text,tweet_type\nOne,Retweet\nRT @someone: Two,\nThree,quoted\n")
     assert [row.post.kind for row in read("posts.csv")] == ["repost", "repost", "quote"]
     assert [row.skipped for row in read("posts.csv", reposts=False)] == [LEFT_OUT, LEFT_OUT, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Посольство закрыто в понедельник из-за ремонта лифта.", "cp1251"),
+        ("大使馆签证处将于星期一关闭，进行电梯维修。", "gbk"),
+        ("Café “sin falta”, país", "cp1252"),
+    ],
+)
+def test_older_encodings_are_told_apart_even_among_english_rows(text, encoding):
+    table = delimited([["id", "text"], *[[1, "Plain words in English"]] * 300, [2, text]])
+    assert read(saved("posts.csv", table.encode(encoding)))[-1].post.text == text
+
+
+@pytest.mark.parametrize(
+    "header", [["正文", "发布时间", "用户昵称"], ["Текст", "Дата", "Автор"]], ids=["zh", "ru"]
+)
+def test_chinese_and_russian_column_names_are_known(header):
+    (row,) = read(saved("posts.csv", delimited([header, ["Words", "2021-03-04", "who"]])))
+    assert (row.post.text, row.time, row.account) == ("Words", "2021-03-04", "who")
+
+
+def test_a_pair_of_stray_quotation_marks_does_not_join_tab_separated_rows():
+    rows = read(saved("a.tsv", 'id\ttext\n1\t"Opens\n2\tBetween\n3\tCloses"\n4\t"Two\nlines"\n'))
+    assert [row.post.text for row in rows] == ['"Opens', "Between", 'Closes"', "Two\nlines"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("speech.txt", "Remarks by the envoy\n\nMessage\nWe meet again.\nThank you.\n"),
+        ("speech.txt", "Message, friends, received\nWe meet again.\nSo, thanks.\nGoodbye.\n"),
+        ("notes.md", "# Content\nWe meet again.\n"),
+        ("page.html", "<html>\n<body>\n<p>We meet again.</p>\n"),
+        ("data.js", 'var x = [\n{\n"tweet" : {\n"id" : 1\n}\n}\n]'),
+    ],
+)
+def test_text_that_is_no_table_is_not_read_line_by_line(name, content):
+    with pytest.raises(DiplolensError, match="neither a table nor JSON"):
+        read(saved(name, content))
+
+
+@pytest.mark.parametrize("neighbour", ["City", "user_location", "latitude", "sending_country"])
+def test_a_country_beside_other_places_is_not_the_actor_unless_named(neighbour, caplog):
+    saved("posts.csv", f"text,country,{neighbour}\nWords,China,x\n")
+    assert read("posts.csv")[0].post.country is None
+    assert "--actor-column 'country'" in caplog.text
+    assert read("posts.csv", actor_column="country")[0].post.country == "China"
+
+
+def test_only_columns_that_gave_values_are_said_to_be_taken(caplog):
+    caplog.set_level("INFO", "diplolens")
+    read(saved("posts.csv", "text,author,date,lang\nOne,,NA,\nTwo,,,en\n"))
+    assert caplog.messages == ["posts.csv: taking text from 'text', language from 'lang'."]
+
+
+def test_every_column_option_takes_a_dotted_path():
+    post = {"a": {"b": "Words", "k": 7, "by": [{"n": "who", "for": "China"}]}, "m": {"t": "2021"}}
+    paths = {"text_column": "a.b", "id_column": "a.k", "time_column": "m.t"}
+    paths |= {"account_column": "a.by.0.n", "actor_column": "a.by.0.for"}
+    for source in (saved("posts.jsonl", json.dumps(post)), [post]):
+        (row,) = read(source, **paths)
+        assert (*essentials([row])[0], row.account, row.time) == (
+            "7",
+            "China",
+            "Words",
+            "who",
+            "2021",
+        )
+    with pytest.raises(DiplolensError, match=r"no column 'm\.x'"):
+        read("posts.jsonl", text_column="a.b", time_column="m.x")
+
+
+def test_the_time_column_can_be_named_or_ignored():
+    saved("posts.csv", "text,created_at,sent\nWords,2024-01-01,2021-03-04\n")
+    assert read("posts.csv", time_column="Sent")[0].time == "2021-03-04"
+    assert read("posts.csv", time_column="")[0].time is None
+
+
+POST = {"id": 7, "body": "Words", "user": {"name": "Who", "username": "who"}, "date": "2021"}
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        POST,
+        {"_id": {"$oid": "abc"}, **POST, "date": {"$date": "2021"}},
+        {"id": 1, "created_at": "2024", "payload": {"item": POST}},
+        {"hits": {"hits": [{"_id": "x", "_source": POST}]}},
+        {"message": "ok", "results": [POST]},
+        {"count": 1, "speeches": [POST]},
+        {**POST, "items": [{"body": "A comment"}]},
+    ],
+)
+def test_a_post_is_found_in_json_of_no_known_platform(shape):
+    for name, indent in (("posts.jsonl", None), ("posts.json", 1)):
+        (row,) = read(saved(name, json.dumps(shape, indent=indent)))
+        assert (row.id, row.post.text, row.account, row.time) == ("7", "Words", "who", "2021")
+
+
+def test_the_text_of_a_quoted_post_is_not_taken_for_a_missing_one():
+    with pytest.raises(DiplolensError, match=r"no text among the columns 'id', 'quoted\.text'"):
+        read([{"id": 1, "quoted": {"text": "Another's words"}}])
+
+
+@pytest.mark.parametrize(
+    ("given", "text", "kind"),
+    [
+        ("<p>A &quot;deal&quot;!</p><p>It&#39;s<br>over</p>", 'A "deal"!\nIt\'s\nover', None),
+        (
+            'See <a href="https://a.example/long">a.example/lo…</a>',
+            "See https://a.example/long",
+            None,
+        ),
+        ('<p>RT <a href="/u">@<span>who</span></a>Words</p>', "RT @who Words", "repost"),
+        ("<div>Words<script>run()</script></div>", "Words", None),
+        ("1 < 2, and <b> is a tag &amp; so on", "1 < 2, and <b> is a tag &amp; so on", None),
+        ("<script>run()</script><br>", "<script>run()</script><br>", None),
+    ],
+)
+def test_html_becomes_plain_text_and_other_text_stays(given, text, kind):
+    (row,) = read([{"content": given}])
+    assert (row.post.text, row.post.kind) == (text, kind)
+
+
+def test_flags_may_be_single_letters_and_ids_lose_their_spreadsheet_padding():
+    table = delimited([["id", "text", "is_retweet"], ["17\t", "One", "t"], ['="018"', "Two", "f"]])
+    assert [(row.id, row.post.kind) for row in read(saved("posts.csv", table))] == [
+        ("17", "repost"),
+        ("018", None),
+    ]
+
+
+OVERSIZED = {
+    "deep.json": ("[" * 20_000 + "]" * 20_000, "nested more than 64"),
+    "wide.csv": ("text," * 10_000 + "\na", "more than 5,000 columns"),
+    "same.csv": ("text" + ",a" * 3000 + "\na", "3,000 columns called 'a'"),
+    "long.json": (json.dumps([{"text": "a", "note": "a" * 500_000}]), "value is longer"),
+    "number.json": ('[{"text": "a", "id": ' + "1" * 5000 + "}]", "digits in a row"),
+    "exponent.json": ('[{"text": "a", "id": 1e' + "9" * 30 + "}]", "not valid JSON"),
+}
+
+
+@pytest.mark.parametrize("name", OVERSIZED)
+def test_input_past_a_limit_is_refused_by_that_limit(name, monkeypatch):
+    monkeypatch.setattr(json_files, "MOST_LINE_CHARACTERS", 100_000)
+    content, cause = OVERSIZED[name]
+    with pytest.raises(DiplolensError, match=cause):
+        read(saved(name, content))
+
+
+@pytest.mark.parametrize("cell", ["XFD1048576", "XFD5"])
+def test_a_stray_cell_far_from_the_table_is_named_as_the_cause(cell):
+    with xlsxwriter.Workbook("posts.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["text", "Words"])
+        sheet.write(cell, "x")
+    with pytest.raises(DiplolensError, match="stray cell"):
+        read("posts.xlsx")
+
+
+def test_a_workbook_with_damaged_xml_is_refused_with_its_sheet():
+    with zipfile.ZipFile(workbook(TABLE)) as whole, zipfile.ZipFile("bad.xlsx", "w") as damaged:
+        for name in whole.namelist():
+            part = whole.read(name)
+            damaged.writestr(name, part[: part.index(b"</row>") + 3] if "sheet1" in name else part)
+    with pytest.raises(DiplolensError, match="'Sheet1' is damaged"):
+        read("bad.xlsx")

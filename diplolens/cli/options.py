@@ -124,12 +124,15 @@ def settings(
 
 
 def layout(
-    text_column: Annotated[str | None, _input("The column with the text.")] = None,
+    text_column: Annotated[
+        str | None, _input("The column with the text. Any column may be a path, such as post.body.")
+    ] = None,
     id_column: Annotated[str | None, _input('The column with the id. "" numbers the rows.')] = None,
     actor_column: Annotated[str | None, _input('The column with the actor. "" ignores it.')] = None,
     account_column: Annotated[
         str | None, _input('The column with the handle. "" ignores it.')
     ] = None,
+    time_column: Annotated[str | None, _input('The column with the time. "" ignores it.')] = None,
     encoding: Annotated[str | None, _input("The text's encoding. By default, detected.")] = None,
     sheet: Annotated[str | None, _input("The sheet of a workbook.")] = None,
     reposts: Annotated[bool, _input("Label reposts, or leave them out.")] = True,

@@ -3,76 +3,134 @@
 import io
 import json
 from collections.abc import Iterator
-from types import SimpleNamespace
 from typing import Any
 
 import ijson
 
 from diplolens.errors import DiplolensError
-from diplolens.posts.readers import platforms
+from diplolens.posts.readers import pages
 from diplolens.posts.readers.lines import Line
-from diplolens.posts.readers.record import MOST_NESTING, TOO_DEEP, Record
+from diplolens.posts.readers.record import (
+    MOST_LINE_CHARACTERS,
+    MOST_NESTING,
+    TOO_DEEP,
+    Layout,
+    Record,
+)
 
 _CHATS = ("", "chats.list.item.", "left_chats.list.item.")
 _MESSAGES = {f"{chat}messages.item" for chat in _CHATS}
 _CHAT_IDS = {f"{chat}id" for chat in _CHATS}
-_LISTS = {"item", *(f"{key}.item" for key in ("dataset", "posts", "tweets", "statuses", "feed"))}
+_STREAMED = {"item", *_MESSAGES, *(f"{key}.item" for key in pages.POST_LISTS)}
 _DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_MOST_DIGITS = 2_000
+"""ijson crashes on a number past Python's limit of 4,300 digits, which two reads may share."""
+_DECODER = json.JSONDecoder(strict=False)
 
 
-def json_lines(lines: Iterator[Line]) -> Iterator[Record]:
+def json_lines(lines: Iterator[Line], layout: Layout) -> Iterator[Record]:
     for number, text, error in lines:
         where = f"line {number}"
         if error:
             yield Record(where, {}, error)
         elif text.strip():
             try:
-                yield from _records(where, json.loads(text, strict=False))
+                yield from _records(where, _DECODER.decode(text), layout)
             except ValueError as fault:
                 yield Record(where, {}, f"it is not valid JSON: {getattr(fault, 'msg', fault)}")
             except RecursionError:
                 yield Record(where, {}, TOO_DEEP)
 
 
-def json_document(text: io.TextIOWrapper) -> Iterator[Record]:
-    text.seek(0)
-    source = SimpleNamespace(read=lambda size: text.read(size).removeprefix("\ufeff").encode())
+def json_document(text: io.TextIOWrapper, layout: Layout, skip: int = 0) -> Iterator[Record]:
+    """The records of one JSON value or several, which start after `skip` characters."""
+    if text.read(1) != "\ufeff":
+        text.seek(0)
+    text.read(skip)
     number = 0
     try:
-        for number, value in enumerate(_items(ijson.parse(source, multiple_values=True)), 1):
-            yield from _records(f"item {number}", value)
+        for number, value in enumerate(_items(_Parser(text)), 1):
+            yield from _records(f"item {number}", value, layout)
     except ijson.JSONError as error:
         cause = str(error).partition("\n")[0]
         raise DiplolensError(f"it is not valid JSON after item {number}: {cause}") from None
+    except ArithmeticError:
+        raise DiplolensError(
+            f"it is not valid JSON after item {number}: a number is too large"
+        ) from None
 
 
-def _items(events: Iterator[tuple[str, str, Any]]) -> Iterator[Any]:
+class _Parser:
+    """The events of a JSON text. A value past the limit on length is refused as it is read."""
+
+    def __init__(self, text: io.TextIOWrapper) -> None:
+        self._text = text
+        self._unparsed = 0
+
+    def read(self, size: int) -> bytes:
+        if self._unparsed > MOST_LINE_CHARACTERS:
+            raise DiplolensError(f"a value is longer than {MOST_LINE_CHARACTERS:,} characters")
+        # The parser goes back to the start of an unfinished value at each read, so reads grow.
+        chunk = self._text.read(size and max(size, self._unparsed))
+        self._unparsed += len(chunk)
+        data = chunk.encode()
+        if b"0" * _MOST_DIGITS in data.translate(_DIGITS_AS_ZEROS):
+            raise DiplolensError(f"it has {_MOST_DIGITS:,} digits in a row")
+        return data
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        for event in ijson.basic_parse(self, multiple_values=True):
+            self._unparsed = 0
+            yield event
+
+
+def _items(parser: _Parser) -> Iterator[Any]:
     """The items of each list of posts, one at a time, or the whole value if it has no such list."""
-    whole, item = ijson.ObjectBuilder(), None
-    depth, item_depth, listed, chat = 0, 0, False, None
-    for prefix, event, value in events:
-        if item is None and (prefix in _LISTS or prefix in _MESSAGES):
-            item, item_depth, listed = ijson.ObjectBuilder(), depth, True
-        elif prefix in _CHAT_IDS:
+    events, whole = iter(parser), ijson.ObjectBuilder()
+    keys: list[str] = []
+    listed, chat = False, None
+    for event, value in events:
+        path = ".".join(keys)
+        if path in _STREAMED and event not in ("map_key", "end_map", "end_array"):
+            item, listed = _built(event, value, events), True
+            yield pages.in_chat(item, chat) if path in _MESSAGES else item
+            continue
+        whole.event(event, value)
+        if event == "map_key":
+            keys[-1] = value[:100]
+        elif event in ("start_map", "start_array"):
+            keys.append("item" if event == "start_array" else "")
+            if len(keys) > MOST_NESTING:
+                raise DiplolensError(TOO_DEEP)
+        elif event in _DEPTH:
+            keys.pop()
+        elif path in _CHAT_IDS:
             chat = value
-        depth += _DEPTH.get(event, 0)
-        if depth > MOST_NESTING:
-            raise DiplolensError(TOO_DEEP)
-        (item or whole).event(event, value)
-        if item and depth == item_depth:
-            is_message = prefix in _MESSAGES and isinstance(item.value, dict)
-            yield item.value | {platforms.CHAT: chat} if is_message else item.value
-            item = None
-        elif not depth:
+        if not keys:
             if not listed:
                 yield whole.value
-            whole, listed = ijson.ObjectBuilder(), False
+            whole, listed, chat = ijson.ObjectBuilder(), False, None
 
 
-def _records(where: str, value: Any) -> Iterator[Record]:
+def _built(event: str, value: Any, events: Iterator[tuple[str, Any]]) -> Any:
+    """The value that starts with this event."""
+    builder, depth = ijson.ObjectBuilder(), 0
+    while True:
+        builder.event(event, value)
+        depth += _DEPTH.get(event, 0)
+        if not depth:
+            return builder.value
+        if depth > MOST_NESTING:
+            raise DiplolensError(TOO_DEEP)
+        event, value = next(events)
+
+
+def _records(where: str, value: Any, layout: Layout) -> Iterator[Record]:
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, dict):
-            yield from (Record(where, cells) for cells in platforms.flatten(item))
+            for cells in pages.posts_in(item, layout):
+                yield Record(where, cells)
         elif isinstance(item, str):
             yield Record(where, {"text": item})
         else:

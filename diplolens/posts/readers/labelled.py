@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import Labels
-from diplolens.posts.readers.columns import recognise
+from diplolens.posts.readers.columns import fields_of
 from diplolens.posts.readers.record import Layout, Record, as_flag, as_text
 from diplolens.posts.readers.sources import Source, name_of, records
 
@@ -20,6 +20,7 @@ _FIELDS = {
     "narratives": ("narratives",),
     "leaning": ("leaning",),
 }
+_WITHOUT_TEXT = Layout(text_column="")
 
 
 class Labelled(NamedTuple):
@@ -59,9 +60,9 @@ class LabelReader:
                 review = record.cells["review"]
                 unreviewed = gold and review not in ("accepted", "corrected")
                 record = record if gold else _as_the_model_said(record)
-            columns = recognise(tuple(record.cells), Layout(text_column=""))
+            fields = fields_of(record, _WITHOUT_TEXT)
             id_, language, actor = (
-                as_text(record.cells.get(columns.get(field, ""))) or None
+                (as_text(fields[field][1]) or None) if field in fields else None
                 for field in ("id", "language", "actor")
             )
             labels = None if unreviewed else self.labels(source, record)

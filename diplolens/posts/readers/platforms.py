@@ -1,169 +1,229 @@
-"""Where each exporter keeps a post's id, text and author. docs/formats.md lists them."""
+"""Reading the exports that platforms.yaml describes. That file explains the parts of an entry."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, lru_cache
+from itertools import product
+from pathlib import Path
 from typing import Any
 
-from diplolens.posts.readers.record import as_flag
-from diplolens.posts.text import unescaped
+import yaml
+
+from diplolens.codebook.schema import folded
+from diplolens.posts.readers.markup import DECODERS, starts_as_repost
+from diplolens.posts.readers.paths import DottedPath, locate
+from diplolens.posts.readers.record import (
+    MOST_COLUMNS,
+    TOO_WIDE,
+    Cell,
+    Export,
+    Layout,
+    Record,
+    as_flag,
+    as_text,
+    is_blank,
+    jsonable,
+)
 
 Cells = Mapping[str, Any]
-CHAT = "\0chat"
-"""The key under which a Telegram message carries its chat's id."""
-_V2_KINDS = {"retweeted": "repost", "quoted": "quote", "replied_to": "reply"}
-_R_ESCAPE = re.compile(r"<U\+(00(?:0[0-9A-F]|10)[0-9A-F]{4}|[0-9A-F]{4})>")
+_KINDS = ("repost", "quote", "reply")
+_COMPACT_COLUMNS = {
+    "id": "id",
+    "text": "text",
+    "account": "author",
+    "time": "created_at",
+    "language": "lang",
+    "kind": "post_type",
+    "link": "url",
+}
+_USERS_COLUMNS = ("actor", "propaganda", "techniques", "narratives", "leaning")
+"""No platform has these, so they were added to an export, and are kept."""
+_MISSING = object()
 
 
-def flatten(item: Cells) -> Iterator[Cells]:
-    """The posts in one JSON object: none, one, or a page of them. Unknown shapes pass unchanged."""
-    data = item.get("data")
-    if _at(data, "rest_id") or _at(data, "tweet.rest_id"):
-        yield _zeeschuimer(_at(data, "tweet") or data)
-    elif "text" not in item and (isinstance(data, list) or _at(data, "text") is not None):
-        users = {_at(user, "id"): user for user in _objects(_at(item, "includes.users"))}
-        tweets = {_at(tweet, "id"): tweet for tweet in _objects(_at(item, "includes.tweets"))}
-        for tweet in _objects(data if isinstance(data, list) else [data]):
-            yield _v2(tweet, users, tweets) if _is_v2(tweet) or "includes" in item else tweet
-    elif item and item.keys() <= {"errors", "meta", "includes", "__twarc"}:
-        return
-    elif "id_str" in item and any(isinstance(item.get(key), dict) for key in _V1_OBJECTS):
-        yield _v1(item)
-    elif _is_v2(item):
-        yield _v2(item, {}, {})
-    elif _at(item, "record.text", "post.record.text") is not None:
-        yield _bluesky(item)
-    elif CHAT in item:
-        if item.get("type") != "service":
-            yield _telegram(item)
-    else:
-        yield item
+@dataclass(frozen=True)
+class Platform:
+    """One entry of platforms.yaml."""
+
+    name: str
+    when: list[str]
+    within: list[str] = field(default_factory=lambda: [""])
+    fields: dict[str, str] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)
+    formats: dict[str, list[str]] = field(default_factory=dict)
+    decode: list[str] = field(default_factory=list)
+    id_prefix: str = ""
+    ignore: list[str] = field(default_factory=list)
+    compact: bool = False
 
 
-def tidy(cells: Cells) -> Cells:
-    """Undo what an exporter of flat tables did to the id and the text."""
-    if not isinstance(text := cells.get("text"), str):
-        return cells
-    if "status_id" in cells and "is_retweet" in cells:  # rtweet
-        original = cells.get("retweet_text")
-        if (
-            as_flag(cells["is_retweet"])
-            and isinstance(original, str)
-            and original not in ("", "NA")
-        ):
-            text = original
-        text = unescaped(_R_ESCAPE.sub(lambda match: chr(int(match[1], 16)), text))
-        replies = cells.get("reply_to_status_id") not in (None, "", "NA")
-        id_ = str(cells["status_id"]).removeprefix("x")
-        return {**cells, "status_id": id_, "text": text, "is_reply": replies}
-    if "author.username" in cells and "referenced_tweets.retweeted.id" in cells:  # twarc-csv
-        kinds = [
-            kind for key, kind in _V2_KINDS.items() if cells.get(f"referenced_tweets.{key}.id")
-        ]
-        text = unescaped(text.replace("\\n", "\n"))
-        return {**cells, "text": text, "post_type": kinds[0] if kinds else "post"}
-    return cells
+@cache
+def platforms() -> list[Platform]:
+    entries = yaml.load(Path(__file__).with_suffix(".yaml").read_bytes(), yaml.CSafeLoader)
+    return [Platform(**entry) for entry in entries]
 
 
-_V1_OBJECTS = ("user", "entities", "extended_tweet", "retweeted_status")
+@cache
+def column_names() -> frozenset[str]:
+    """The folded names by which the header of a platform's table can be told from a title."""
+    groups = (group for platform in platforms() if not platform.compact for group in platform.when)
+    return frozenset(folded(path) for group in groups for path, _ in _paths(group))
 
 
-def _at(value: Any, *paths: str) -> Any:
-    """What stands at the first of these dotted paths that leads somewhere."""
-    for path in paths:
-        found = value
-        for key in path.split("."):
-            found = found.get(key) if isinstance(found, Mapping) else None
-        if found is not None:
-            return found
-    return None
+@cache
+def _paths(listed: str) -> list[tuple[str, frozenset[str]]]:
+    """Each path that `a.b|c, d=x|y` stands for, with the values that it must have, if any."""
+    paths = []
+    for item in listed.split(","):
+        path, _, values = item.strip().partition("=")
+        wanted = frozenset(values.casefold().split("|") if values else ())
+        choices = product(*(key.split("|") for key in path.split(".")))
+        paths += [(".".join(keys), wanted) for keys in choices]
+    return paths
 
 
-def _objects(value: Any) -> list[Cells]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+def read(record: Record, layout: Layout, *, keep_columns: bool) -> Record | None:
+    """The record in JSON's types, with what its platform's entry finds. None if it is no post."""
+    cells, export = record.cells, None
+    if len(columns := tuple(cells)) > MOST_COLUMNS:
+        return Record(record.where, {}, TOO_WIDE)
+    for reader in _readers(columns):
+        if reader.matches(cells):
+            if reader.mark(cells, "skip"):
+                return None
+            cells, export = reader.read(cells, keep_columns)
+            break
+    if layout.chosen or layout.context_columns:
+        paths = _option_paths(columns, layout).items()
+        nested = {
+            n: v for n, path in paths if (v := path.get(record.cells, _MISSING)) is not _MISSING
+        }
+        cells = {**cells, **{name: value for name, value in nested.items() if name not in cells}}
+    return Record(record.where, jsonable(cells), record.error, export)
 
 
-def _kind(repost: object, quote: object, reply: object) -> str:
-    return "repost" if repost else "quote" if quote else "reply" if reply else "post"
+@lru_cache(maxsize=256)
+def _option_paths(columns: Sequence[str], layout: Layout) -> dict[str, DottedPath]:
+    """The paths that options name, except those that only respell a column's name."""
+    located = {n: locate(n, columns) for n in (*layout.chosen.values(), *layout.context_columns)}
+    return {n: path for n, path in located.items() if path and (path.keys or path.column == n)}
 
 
-def _post(
-    id_: Any, text: Any, author: Any, time: Any, language: Any, kind: str, link: Any
-) -> Cells:
+@lru_cache(maxsize=1024)
+def _readers(columns: Sequence[str]) -> list["_Reader"]:
+    """A reader for each entry that a record with these columns could match, in order."""
+    return [
+        _Reader(platform, columns, within)
+        for platform in platforms()
+        for within in platform.within
+        if all(_located(group, platform, columns, within) for group in platform.when)
+    ]
+
+
+def _located(
+    listed: str, platform: Platform, columns: Sequence[str], within: str
+) -> dict[DottedPath, frozenset[str]]:
+    """Those of the listed paths that start with one of the columns, and their wanted values."""
     return {
-        "id": id_,
-        "text": text,
-        "author": author,
-        "created_at": time,
-        "lang": language,
-        "post_type": kind,
-        "url": link,
+        found: wanted
+        for path, wanted in _paths(listed)
+        if (found := locate(f"{within}.{path}".lstrip("."), columns, exact=platform.compact))
     }
 
 
-def _tweet(id_: Any, text: Any, author: Any, fields: Any, kind: str) -> Cells:
-    text = unescaped(text) if isinstance(text, str) else text
-    link = f"https://x.com/{author or 'i'}/status/{id_}"
-    return _post(id_, text, author, _at(fields, "created_at"), _at(fields, "lang"), kind, link)
+class _Reader:
+    """A platform's entry, with its paths located among the columns of some records."""
 
+    def __init__(self, platform: Platform, columns: Sequence[str], within: str) -> None:
+        def located(listed: str) -> dict[DottedPath, frozenset[str]]:
+            return _located(listed, platform, columns, within)
 
-def _v1(tweet: Cells) -> Cells:
-    original = tweet.get("retweeted_status")
-    text = _at(original or tweet, "extended_tweet.full_text", "full_text", "text")
-    kind = _kind(original, tweet.get("quoted_status"), tweet.get("in_reply_to_status_id_str"))
-    return _tweet(tweet["id_str"], text, _at(tweet, "user.screen_name"), tweet, kind)
+        self._platform = platform
+        self._when = [located(group) for group in platform.when]
+        self._marks = {name: located(listed) for name, listed in platform.marks.items()}
+        self._fields = {
+            name: paths for name, listed in platform.fields.items() if (paths := located(listed))
+        }
+        self._ignored = frozenset(path.column for name in platform.ignore for path in located(name))
 
-
-def _is_v2(item: Cells) -> bool:
-    marks = {"referenced_tweets", "edit_history_tweet_ids", "note_tweet", "__twarc"}
-    return "text" in item and bool(marks & item.keys() or _at(item, "author.username"))
-
-
-def _v2(tweet: Cells, users: Mapping[Any, Cells], tweets: Mapping[Any, Cells]) -> Cells:
-    references = {str(r.get("type")): r for r in _objects(tweet.get("referenced_tweets"))}
-    original = references.get("retweeted", {})
-    text = _at(tweets.get(original.get("id"), original), "note_tweet.text", "text")
-    author = _at(tweet.get("author") or users.get(tweet.get("author_id")), "username")
-    kind = _kind(*(key in references for key in _V2_KINDS))
-    return _tweet(
-        tweet.get("id"), text or _at(tweet, "note_tweet.text", "text"), author, tweet, kind
-    )
-
-
-def _zeeschuimer(tweet: Any) -> Cells:
-    original = _at(
-        tweet, *(f"legacy.retweeted_status_result.result{end}" for end in (".tweet", ""))
-    )
-    paths = "note_tweet.note_tweet_results.result.text", "legacy.full_text"
-    author = _at(_at(tweet, "core.user_results.result"), "core.screen_name", "legacy.screen_name")
-    kind = _kind(
-        original, tweet.get("quoted_status_result"), _at(tweet, "legacy.in_reply_to_status_id_str")
-    )
-    text = _at(original, *paths) or _at(tweet, *paths)
-    return _tweet(tweet["rest_id"], text, author, tweet.get("legacy"), kind)
-
-
-def _bluesky(item: Cells) -> Cells:
-    post = _at(item, "post") or item
-    uri, author = _at(post, "uri"), _at(post, "author.handle")
-    reposter = _at(item, "reason.by")
-    kind = _kind(reposter, _at(post, "record.embed.record"), _at(post, "record.reply"))
-    link = (
-        f"https://bsky.app/profile/{author}/post/{str(uri).rpartition('/')[2]}" if author else None
-    )
-    languages = _at(post, "record.langs")
-    language = languages[0] if isinstance(languages, list) and languages else None
-    text, time = _at(post, "record.text"), _at(post, "record.createdAt")
-    return _post(uri, text, _at(reposter, "handle") or author, time, language, kind, link)
-
-
-def _telegram(message: Cells) -> Cells:
-    text = message.get("text")
-    if isinstance(text, list):
-        text = "".join(
-            part if isinstance(part, str) else str(_at(part, "text") or "") for part in text
+    def matches(self, cells: Cells) -> bool:
+        if self._platform.compact and not any(isinstance(v, dict | list) for v in cells.values()):
+            return False
+        return all(
+            any(path.get(cells, _MISSING) is not _MISSING for path in group) for group in self._when
         )
-    id_ = "/".join(str(part) for part in (message[CHAT], message.get("id")) if part is not None)
-    kind = _kind("forwarded_from" in message, None, message.get("reply_to_message_id"))
-    return _post(
-        id_, text, message.get("from"), _at(message, "date_unixtime", "date"), None, kind, None
-    )
+
+    def mark(self, cells: Cells, name: str) -> DottedPath | None:
+        """The first of this mark's paths that has a wanted value, or else any true value."""
+        for path, wanted in self._marks.get(name, {}).items():
+            value = path.get(cells, _MISSING)
+            if value is not _MISSING and (_is_among(value, wanted) if wanted else _is_true(value)):
+                return path
+        return None
+
+    def read(self, cells: Cells, keep_columns: bool) -> tuple[Cells, Export]:
+        """The cells to keep, and the fields."""
+        platform = self._platform
+        fields = {name: _first(paths, cells) for name, paths in self._fields.items()}
+        for kind in _KINDS:
+            if path := self.mark(cells, kind):
+                fields["kind"] = str(path), kind
+                break
+        values = self._finished({name: value for name, (_, value) in fields.items()})
+        if platform.compact and not keep_columns:
+            values.setdefault("kind", "repost" if starts_as_repost(values.get("text")) else "post")
+            kept = {column: values.get(name) for name, column in _COMPACT_COLUMNS.items()}
+            kept |= {column: cells[column] for column in _USERS_COLUMNS if column in cells}
+            cells, columns = kept, {"text": "text"}
+        else:
+            columns = {name: column for name, (column, _) in fields.items()}
+            if "link" in values and "id" in columns:
+                columns.setdefault("link", columns["id"])
+        found = {
+            name: (column, jsonable(values.get(name)))
+            for name, column in columns.items()
+            if name in _COMPACT_COLUMNS
+        }
+        return cells, Export(platform.name, found, self._ignored)
+
+    def _finished(self, values: dict[str, Any]) -> dict[str, Any]:
+        """The values with a repost's text and account, formats filled in, and the text decoded."""
+        platform = self._platform
+        if values.get("kind") == "repost" and not is_blank(values.get("original")):
+            values["text"] = values["original"]
+        if not is_blank(values.get("reposter")):
+            values["author"], values["account"] = values.get("account"), values["reposter"]
+        if platform.id_prefix and isinstance(values.get("id"), str):
+            values["id"] = values["id"].removeprefix(platform.id_prefix)
+        for name, formats in platform.formats.items():
+            parts = {key: as_text(value) for key, value in values.items() if not is_blank(value)}
+            if id_ := parts.get("id"):
+                parts["key"] = id_.rpartition("/")[2]
+            for template in formats:
+                with suppress(KeyError):
+                    values[name] = template.format_map(parts)
+                    break
+        for decoder in platform.decode if "text" in values else ():
+            values["text"] = DECODERS[decoder](values["text"])
+        return values
+
+
+def _first(paths: Iterable[DottedPath], cells: Cells) -> Cell:
+    """The first path that has a value, and the value, or else the first path and its blank."""
+    blanks = []
+    for path in paths:
+        if not is_blank(value := path.get(cells)):
+            return str(path), value
+        blanks.append((str(path), value))
+    return next((blank for blank in blanks if blank[1] is not None), blanks[0])
+
+
+def _is_among(value: Any, wanted: frozenset[str]) -> bool:
+    return not isinstance(value, dict | list) and str(value).strip().casefold() in wanted
+
+
+def _is_true(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return bool(value)
+    return not is_blank(value) and as_flag(value) is not False

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, NamedTuple
 
 MOST_CHARACTERS = 100_000
@@ -12,8 +13,18 @@ MOST_CHARACTERS = 100_000
 MOST_LINE_CHARACTERS = 20_000_000
 """In one line. A page of 500 posts from X's API is about a tenth of this."""
 MOST_NESTING = 64
+MOST_COLUMNS = 5_000
 TOO_LONG = f"the line is longer than {MOST_LINE_CHARACTERS:,} characters"
+TOO_WIDE = f"it has more than {MOST_COLUMNS:,} columns"
 TOO_DEEP = f"it is nested more than {MOST_NESTING} deep"
+
+_BLANKS = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "desconocido", "-", "?"}
+_FLAGS = {
+    **dict.fromkeys(
+        ("true", "t", "yes", "y", "1", "1.0", "sí", "si", "verdadero", "да", "是"), True
+    ),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "falso", "нет", "否"), False),
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +41,32 @@ class Layout:
     """False leaves reposts unlabelled."""
     context_columns: tuple[str, ...] = ()
     """For a fine-tuned baseline, which names them itself."""
+    time_column: str | None = None
+
+    @cached_property
+    def chosen(self) -> dict[str, str]:
+        """The column or dotted path that an option names for each field. "" means none."""
+        options = {
+            "text": self.text_column,
+            "id": self.id_column,
+            "actor": self.actor_column,
+            "account": self.account_column,
+            "time": self.time_column,
+        }
+        return {field: name for field, name in options.items() if name is not None}
+
+
+Cell = tuple[str, Any]
+"""A column's name or dotted path, and the value there."""
+
+
+class Export(NamedTuple):
+    """What a platform's entry in platforms.yaml found in a record."""
+
+    platform: str
+    fields: Mapping[str, Cell]
+    ignored: frozenset[str]
+    """Columns that do not mean what their names suggest."""
 
 
 class Record(NamedTuple):
@@ -37,6 +74,7 @@ class Record(NamedTuple):
     """Such as "line 7"."""
     cells: Mapping[str, Any]
     error: str | None = None
+    export: Export | None = None
 
 
 def jsonable(value: Any, depth: int = 0) -> Any:
@@ -71,7 +109,10 @@ def as_text(value: Any) -> str | None:
 
 
 def as_flag(value: Any) -> bool | None:
-    word = (as_text(value) or "").strip().casefold()
-    if word in ("true", "yes", "1", "sí", "si", "verdadero"):
-        return True
-    return False if word in ("false", "no", "0", "falso") else None
+    """A cell as true or false, or None if it is neither."""
+    return _FLAGS.get((as_text(value) or "").strip().casefold())
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a cell is empty, or has one of the usual words for a missing value."""
+    return value.strip().casefold() in _BLANKS if isinstance(value, str) else value is None

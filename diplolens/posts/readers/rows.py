@@ -8,13 +8,17 @@ from functools import lru_cache
 from diplolens.codebook.schema import folded
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import Kind, Post, Row, handle
-from diplolens.posts.readers.columns import recognise, unmet
+from diplolens.posts.readers.columns import FIELDS, fields_of, is_country, recognise
+from diplolens.posts.readers.markup import starts_as_repost
+from diplolens.posts.readers.paths import flattened
 from diplolens.posts.readers.record import (
     MOST_CHARACTERS,
+    Cell,
     Layout,
     Record,
     as_flag,
     as_text,
+    is_blank,
     jsonable,
 )
 from diplolens.posts.readers.sources import Source, name_of, records
@@ -23,22 +27,24 @@ LEFT_OUT = "a repost, left out as asked"
 
 _log = logging.getLogger(__name__)
 _KIND_WORDS: dict[Kind, str] = {
-    "repost": "repost retweet retweeted rt retuit forward",
+    "repost": "repost retweet retweeted rt retuit forward reshare reblog репост 转发",
     "quote": "quote quoted quotetweet cita citado",
     "reply": "reply repliedto respuesta",
 }
 _KINDS = {word: kind for kind, words in _KIND_WORDS.items() for word in words.split()}
-_LANGUAGES = {
-    "english": "en",
-    "ingles": "en",
-    "eng": "en",
-    "spanish": "es",
-    "espanol": "es",
-    "spa": "es",
+_LANGUAGE_NAMES = {
+    "en": "english ingles eng",
+    "es": "spanish espanol spa",
+    "ru": "russian ruso rus",
+    "zh": "chinese chino zho",
+    "fr": "french frances fra",
+    "de": "german aleman deu",
+    "pt": "portuguese portugues por",
+    "ar": "arabic arabe ara",
+    "uk": "ukrainian ucraniano ukr",
 }
-_BLANKS = {"", "na", "nan", "null", "none", "unknown", "desconocido"}
+_LANGUAGES = {name: code for code, names in _LANGUAGE_NAMES.items() for name in names.split()}
 _UNDETERMINED = re.compile(r"und|zxx|art|q[a-t][a-z]")
-_REPOST = re.compile(r"RT @\w+: ")
 
 
 def read_rows(sources: Iterable[Source], layout: Layout) -> Iterator[Row]:
@@ -47,49 +53,68 @@ def read_rows(sources: Iterable[Source], layout: Layout) -> Iterator[Row]:
 
 
 def read_with_records(sources: Iterable[Source], layout: Layout) -> Iterator[tuple[Row, Record]]:
+    """As `read_rows`, with the record from which each row was made."""
     position = 0
     for source in sources:
-        name, usable, problem = name_of(source), False, "it has no rows"
-        seen: dict[str, str] = {}
-        absent = set(layout.context_columns)
+        name, usable, problem = name_of(source), None, "it has no rows"
+        taken: dict[str, str] = {}
+        absent_fields = {field for field, column in layout.chosen.items() if column}
+        absent_columns = set(layout.context_columns)
         for count, record in enumerate(records(source, layout)):
-            columns = recognise(tuple(record.cells), layout)
-            if "text" in columns and not columns.items() <= seen.items():
-                seen |= columns
-                _log.info(
-                    "%s: taking %s.", name, ", ".join(f"{f} from {c!r}" for f, c in seen.items())
-                )
+            fields = fields_of(record, layout)
             position += 1
-            fault = record.error or _fault(record, columns)
-            if fault and not count:
-                problem = f"{record.where}: {fault}"
-            row = _row(record, columns, str(position), layout)
-            absent -= record.cells.keys()
-            if fault:
+            values = _values(fields)
+            row = _row(record, fields, values, str(position), layout)
+            if fault := record.error or _fault(record, fields):
+                problem = problem if count else f"{record.where}: {fault}"
                 row = row._replace(skipped=f"{name}, {record.where}: {fault}")
-            elif row.post.kind == "repost" and not layout.reposts:
-                row = row._replace(skipped=LEFT_OUT)
-            usable = usable or not fault
+            else:
+                usable = usable or record
+                if not values.keys() <= taken.keys():
+                    taken = {field: fields[field][0] for field in values} | taken
+                if row.post.kind == "repost" and not layout.reposts:
+                    row = row._replace(skipped=LEFT_OUT)
+            if absent_fields or absent_columns:
+                absent_fields -= fields.keys()
+                absent_columns -= record.cells.keys()
             yield row, record
         if not usable:
             raise DiplolensError(f"{name} has no usable row ({problem}).")
-        if missing := unmet(seen, layout) + sorted(absent):
+        if missing := sorted(absent_columns | {layout.chosen[field] for field in absent_fields}):
             raise DiplolensError(f"{name} has no column {missing[0]!r}.")
+        _log_columns(name, usable, taken, layout)
+
+
+def _log_columns(name: str, first: Record, taken: Mapping[str, str], layout: Layout) -> None:
+    """Say which columns gave values, and why one called country was not among them."""
+    columns = ", ".join(f"{field} from {taken[field]!r}" for field in FIELDS if field in taken)
+    _log.info(
+        "%s%s: taking %s.", name, f" ({first.export.platform})" if first.export else "", columns
+    )
+    if "actor" not in layout.chosen and "actor" not in fields_of(first, layout):
+        for column in filter(is_country, first.cells):
+            _log.warning(
+                "%s: %r may be a location, so it is not taken for the actor. "
+                "If it says whom the author speaks for, give --actor-column %r.",
+                *(name, column, column),
+            )
 
 
 def row_of(cells: Mapping[str, str | None]) -> Row:
     """One post that was given directly, under our own names for its fields."""
-    record, columns = Record("", jsonable(cells)), {name: name for name in cells}
-    if fault := _fault(record, columns):
+    record = Record("", jsonable(cells))
+    fields = {name: (name, value) for name, value in record.cells.items()}
+    if fault := _fault(record, fields):
         raise DiplolensError(f"The post cannot be labelled: {fault}.")
-    return _row(record, columns, "1", Layout())
+    return _row(record, fields, _values(fields), "1", Layout())
 
 
-def _fault(record: Record, columns: Mapping[str, str]) -> str | None:
-    if "text" not in columns:
-        names = ", ".join(repr(name[:40]) for name in list(record.cells)[:30])
+def _fault(record: Record, fields: Mapping[str, Cell]) -> str | None:
+    """Why the record's text cannot be labelled, if it cannot."""
+    if "text" not in fields:
+        names = ", ".join(repr(name[:40]) for name in list(flattened(record.cells))[:30])
         return f"no text among the columns {names}; name one with --text-column"
-    text = record.cells[columns["text"]]
+    text = fields["text"][1]
     if isinstance(text, list | dict | bool):
         return "its text is not a string"
     if not (text := as_text(text) or "").strip():
@@ -99,39 +124,46 @@ def _fault(record: Record, columns: Mapping[str, str]) -> str | None:
     return None
 
 
-def _row(record: Record, columns: Mapping[str, str], number: str, layout: Layout) -> Row:
-    cells = {field: record.cells[column] for field, column in columns.items()}
-    given = {field: value for field, cell in cells.items() if (value := _given(field, cell))}
-    text = as_text(cells.get("text")) or ""
-    country, account = given.get("actor"), given.get("account")
+def _values(fields: Mapping[str, Cell]) -> dict[str, str]:
+    """The fields that have a value, as text. The text and the id are kept exactly."""
+    values = {}
+    for field, (_, cell) in fields.items():
+        if not (value := cell if isinstance(cell, str) else as_text(cell)):
+            continue
+        if field in ("text", "id"):
+            values[field] = value
+        elif not is_blank(value) and not isinstance(cell, (list, dict)):
+            values[field] = value.strip()
+    return values
+
+
+def _row(
+    record: Record,
+    fields: Mapping[str, Cell],
+    given: Mapping[str, str],
+    number: str,
+    layout: Layout,
+) -> Row:
+    text, country, account = given.get("text", ""), given.get("actor"), given.get("account")
     kinds = [kind for kind in _KIND_WORDS if kind in given and as_flag(given[kind])]
     kind = kinds[0] if kinds else _kind(given.get("kind", ""))
     post = Post(
         text=text,
         country=country,
         account=None if country else account,
-        kind=kind or ("repost" if "kind" not in given and _REPOST.match(text) else None),
+        kind=kind or ("repost" if "kind" not in given and starts_as_repost(text) else None),
         language=_language(given.get("language", "")),
         context="; ".join(
             f"{name}: {as_text(record.cells.get(name)) or ''}" for name in layout.context_columns
         )
         or None,
     )
-    ours = columns.get("id"), columns.get("text")
-    others = {name: value for name, value in record.cells.items() if name not in ours}
-    id_ = as_text(cells.get("id")) or number
+    others = dict(record.cells)
+    for field in fields.keys() & {"id", "text"}:
+        others.pop(fields[field][0], None)
     tweet = as_text(record.cells.get("tweet_id")) or ""
     link = given.get("link") or (f"https://x.com/i/status/{tweet}" if tweet.isdecimal() else None)
-    return Row(id_, post, None, account, given.get("time"), link, others)
-
-
-def _given(field: str, cell: object) -> str | None:
-    if field in ("id", "text") or isinstance(cell, list | dict):
-        return None
-    value = (as_text(cell) or "").strip()
-    return (
-        None if value.casefold() in _BLANKS or value in ("N/A", "n/a", "#N/A", "-", "?") else value
-    )
+    return Row(given.get("id", number), post, None, account, given.get("time"), link, others)
 
 
 @lru_cache(maxsize=256)
@@ -141,7 +173,7 @@ def _kind(word: str) -> Kind | None:
 
 @lru_cache(maxsize=256)
 def _language(name: str) -> str | None:
-    code = folded(re.split("[-_]", name)[0])
+    code = folded(re.split("[-_ ]", name)[0])
     code = _LANGUAGES.get(code, code)
     return code if code and not _UNDETERMINED.fullmatch(code) else None
 
@@ -149,7 +181,7 @@ def _language(name: str) -> str | None:
 def read_accounts(source: Source) -> dict[str, str]:
     """The user's own list: for each handle, whom it speaks for."""
     accounts: dict[str, str] = {}
-    for where, cells, error in records(source, Layout()):
+    for where, cells, error, _ in records(source, Layout()):
         columns = recognise(tuple(cells), Layout())
         account, actor = (
             as_text(cells.get(columns.get(field, ""))) for field in ("account", "actor")

@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import re
 import shutil
 import sys
 import tempfile
@@ -13,9 +14,9 @@ from typing import IO, Any, cast
 
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.posts.readers import json_files, platforms, tables
+from diplolens.posts.readers import json_files, pages, platforms, tables
 from diplolens.posts.readers.lines import decoded, lines
-from diplolens.posts.readers.record import TOO_DEEP, Layout, Record, jsonable
+from diplolens.posts.readers.record import TOO_DEEP, Layout, Record
 from diplolens.runs.store.database import is_run
 from diplolens.runs.store.run import Run
 
@@ -24,6 +25,9 @@ Source = str | Path | Iterable[Mapping[str, Any]]
 
 _log = logging.getLogger(__name__)
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_TABLE_SUFFIXES = (".csv", ".tsv")
+_ASSIGNMENT = re.compile(r"window\.YTD\.[\w.]+\s*=")
+"""What stands before the JSON in the files of X's own archive."""
 
 
 def listed(files: str | Path | Sequence[str | Path]) -> list[Path]:
@@ -46,19 +50,19 @@ def name_of(source: Source) -> str:
 
 
 def records(source: Source, layout: Layout) -> Iterator[Record]:
-    if isinstance(source, str | Path) and is_run(Path(source)):
-        yield from _from_run(Path(source))
-        return
+    """A record for each post or bad row of the source, with its cells in JSON's types."""
     if isinstance(source, str | Path):
-        found = _from_file(Path(source), layout)
+        path, in_memory = Path(source), False
+        found = _from_run(path) if is_run(path) else _from_file(path, layout)
     else:
-        found = (Record(f"row {number}", cells) for number, cells in enumerate(source, 1))
+        found, in_memory = _numbered(source), True
     try:
-        for where, cells, error in found:
+        for record in found:
             try:
-                yield Record(where, jsonable(platforms.tidy(cells)), error)
+                if post := platforms.read(record, layout, keep_columns=in_memory):
+                    yield post
             except RecursionError:
-                yield Record(where, {}, TOO_DEEP)
+                yield Record(record.where, {}, TOO_DEEP)
     except UnicodeError as error:
         cause = f"{getattr(error, 'reason', error)}. Name its encoding with --encoding"
         raise DiplolensError(f"Could not decode {name_of(source)}: {cause}.") from None
@@ -69,8 +73,11 @@ def records(source: Source, layout: Layout) -> Iterator[Record]:
 
 def _from_run(path: Path) -> Iterator[Record]:
     with Run.open(path) as run:
-        for number, cells in enumerate(run.labelled_rows(), 1):
-            yield Record(f"row {number}", cells)
+        yield from _numbered(run.labelled_rows())
+
+
+def _numbered(rows: Iterable[Mapping[str, Any]]) -> Iterator[Record]:
+    return (Record(f"row {number}", cells) for number, cells in enumerate(rows, 1))
 
 
 def _from_file(path: Path, layout: Layout) -> Iterator[Record]:
@@ -84,7 +91,7 @@ def _from_file(path: Path, layout: Layout) -> Iterator[Record]:
         if _magic(stream).startswith(_GZIP):
             stream = cast("IO[bytes]", stack.enter_context(gzip.open(stream)))
         if _magic(stream) == _PARQUET:
-            yield from _parquet(stream)
+            yield from _parquet(stream, layout)
         elif _magic(stream) in _WORKBOOKS:
             yield from tables.spreadsheet(stream, layout)
         else:
@@ -101,26 +108,31 @@ def _magic(stream: IO[bytes]) -> bytes:
 def _text(stream: IO[bytes], suffix: str, layout: Layout) -> Iterator[Record]:
     with decoded(stream, layout.encoding) as text:
         if not text.encoding.lower().startswith("utf"):
-            _log.info("Reading as %s. If accents look wrong, use --encoding.", text.encoding)
-        top = [line.strip() for line in text.read(100_000).lstrip("\ufeff").strip().split("\n", 2)]
+            _log.info("Reading as %s. If the text looks wrong, use --encoding.", text.encoding)
+        start = text.read(100_000).lstrip("\ufeff")
         text.seek(0)
+        top = [line.strip() for line in start.strip().split("\n", 2)]
         is_json = "".join("".join(top).split()).startswith(('{"', "[{", '["', "[]", "{}"))
-        if suffix in (".csv", ".tsv") or not (is_json or "json" in suffix):
-            yield from tables.delimited(lines(text), layout)
+        if assignment := _ASSIGNMENT.match(start):
+            yield from json_files.json_document(text, layout, skip=assignment.end())
+        elif suffix in _TABLE_SUFFIXES or not (is_json or "json" in suffix):
+            yield from tables.delimited(
+                lines(text), layout, named_as_table=suffix in _TABLE_SUFFIXES
+            )
         elif top[0] not in ("[", "{") and (
             suffix in (".jsonl", ".ndjson") or (len(top) > 1 and top[0][-1] + top[1][:1] == "}{")
         ):
-            yield from json_files.json_lines(lines(text))
+            yield from json_files.json_lines(lines(text), layout)
         else:
-            yield from json_files.json_document(text)
+            yield from json_files.json_document(text, layout)
 
 
-def _parquet(stream: IO[bytes]) -> Iterator[Record]:
+def _parquet(stream: IO[bytes], layout: Layout) -> Iterator[Record]:
     import pyarrow.parquet
 
     try:
         batches = pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20).iter_batches(1000)
         for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            yield from (Record(f"row {number}", cells) for cells in platforms.flatten(row))
+            yield from (Record(f"row {number}", cells) for cells in pages.posts_in(row, layout))
     except pyarrow.ArrowException as error:
         raise DiplolensError(f"it is not a whole Parquet file: {error}") from None

@@ -1,7 +1,8 @@
 """Records from delimited text and from spreadsheets."""
 
 import csv
-from collections import deque
+import re
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
@@ -10,11 +11,26 @@ from diplolens.errors import DiplolensError
 from diplolens.posts.formulas import unguarded
 from diplolens.posts.readers.columns import familiar
 from diplolens.posts.readers.lines import Line
-from diplolens.posts.readers.record import MOST_LINE_CHARACTERS, Layout, Record, as_text
+from diplolens.posts.readers.record import (
+    MOST_COLUMNS,
+    MOST_LINE_CHARACTERS,
+    TOO_WIDE,
+    Layout,
+    Record,
+    as_text,
+)
 
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _HEADER_WITHIN = 20
+_HEADER_CHARACTERS = 200_000
+_MOST_OF_ONE_NAME = 100
+_PLAIN_NAME = re.compile(r"\w[\w .()/-]*")
+_NO_TABLE = (
+    "it is neither a table nor JSON. A table has a row for each post, "
+    "under a header that names a column such as `text`, or the one given with --text-column"
+)
+_STRAY_CELL = "is too large. Look for a stray cell far from the table, with Ctrl+End"
 
 
 class _Cells(NamedTuple):
@@ -23,27 +39,50 @@ class _Cells(NamedTuple):
     error: str | None = None
 
 
-def delimited(lines: Iterator[Line], layout: Layout) -> Iterator[Record]:
+def delimited(lines: Iterator[Line], layout: Layout, *, named_as_table: bool) -> Iterator[Record]:
+    """The rows under the header. Other text is refused, more readily if not `named_as_table`."""
     csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_CHARACTERS))
     top = list(islice(lines, _HEADER_WITHIN))
-    if not top:
+    if not any(line.text.strip() for line in top):
         return iter(())
-    found = {}
+    found, tops = {}, {}
     for delimiter in _DELIMITERS:
-        rows = [
-            next(csv.reader([line.text], delimiter=delimiter, skipinitialspace=True), [])
-            for line in top
-        ]
+        tops[delimiter] = rows = [_cells(line, delimiter) for line in top]
         at = _header(rows, layout)
         found[delimiter] = familiar(rows[at], layout), -at, len(rows[at])
     delimiter = max(found, key=found.__getitem__)
-    _, above, width = found[delimiter]
-    spaced = f"{delimiter} " in top[-above].text
-    body = _split(chain(top[-above:], lines), delimiter if width > 1 else _NO_DELIMITER, spaced)
+    known, above, width = found[delimiter]
+    at = -above
+    if width == 1:
+        has_title = any(line.text.strip() for line in top[:at])
+        name = tops[delimiter][at][0]
+        is_name = known and (_PLAIN_NAME.fullmatch(name.strip()) or name == layout.text_column)
+        is_table = is_name and (named_as_table or not has_title)
+    else:
+        is_table = named_as_table or known > 1 or _is_rectangular(top[at:], delimiter)
+    if not is_table:
+        raise DiplolensError(_NO_TABLE)
+    body = _split(chain(top[at:], lines), delimiter if width > 1 else _NO_DELIMITER, top[at].text)
     return _records(body, "line")
 
 
+def _cells(line: Line, delimiter: str) -> list[str]:
+    text = line.text[:_HEADER_CHARACTERS]
+    return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
+
+
+def _is_rectangular(lines: Sequence[Line], delimiter: str) -> bool:
+    """Whether nearly all rows have as many cells as the first."""
+    texts = (line.text[:_HEADER_CHARACTERS] for line in lines)
+    rows = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
+    widths = [len(row) for row in rows if row]
+    if lines[-1].number == _HEADER_WITHIN and len(widths) > 1:
+        widths.pop()  # The last row may go on in lines that have not been read.
+    return widths.count(widths[0]) >= 0.8 * len(widths)
+
+
 def spreadsheet(stream: IO[bytes], layout: Layout) -> Iterator[Record]:
+    """The rows of the sheet that was asked for, or else of the one that has familiar columns."""
     import python_calamine
 
     try:
@@ -54,7 +93,13 @@ def spreadsheet(stream: IO[bytes], layout: Layout) -> Iterator[Record]:
         raise DiplolensError(f"it has no sheet {layout.sheet!r}, only {book.sheet_names}")
     tables = {}
     for name in [layout.sheet] if layout.sheet else book.sheet_names:
-        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        try:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        except python_calamine.CalamineError as error:
+            fault = _STRAY_CELL if "limit" in str(error) else "is damaged"
+            raise DiplolensError(f"the sheet {name!r} {fault} ({error})") from None
+        if sheet.width > MOST_COLUMNS:
+            raise DiplolensError(f"the sheet {name!r} {_STRAY_CELL} ({TOO_WIDE})")
         if sheet.start is not None:
             top = [[str(cell) for cell in row] for row in islice(sheet.iter_rows(), _HEADER_WITHIN)]
             at = _header(top, layout)
@@ -80,10 +125,13 @@ def _header(rows: Sequence[Sequence[str]], layout: Layout) -> int:
     return best if scores[best] else widths.index(max(widths))
 
 
-def _split(lines: Iterator[Line], delimiter: str, spaced: bool) -> Iterator[_Cells]:
-    """A broken quotation costs its own line, and not the lines that it would swallow."""
+def _split(lines: Iterator[Line], delimiter: str, header: str) -> Iterator[_Cells]:
+    """The cells of each row. A quotation mark out of place affects only its own line."""
     again: deque[Line] = deque()
     taken: list[Line] = []
+    spaced = f"{delimiter} " in header
+    # Tab-separated files often quote nothing, and then a quotation mark is just text.
+    tabs = header.count("\t") if delimiter == "\t" and '"' not in header else None
 
     def feed() -> Iterator[str]:
         while line := again.popleft() if again else next(lines, None):
@@ -95,16 +143,19 @@ def _split(lines: Iterator[Line], delimiter: str, spaced: bool) -> Iterator[_Cel
             for values in csv.reader(
                 feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced
             ):
-                yield _Cells(
-                    taken[0].number, values, next((t.error for t in taken if t.error), None)
-                )
+                if len(taken) == 1:
+                    yield _Cells(taken[0].number, values, taken[0].error)
+                elif all(t.text.count("\t") == tabs for t in taken):
+                    raise csv.Error("each of these lines is a whole row")
+                else:
+                    error = next((t.error for t in taken if t.error), None)
+                    yield _Cells(taken[0].number, values, error)
                 taken.clear()
             return
         except csv.Error:
             first, *swallowed = taken
             again.extendleft(reversed(swallowed))
             taken.clear()
-            # Tab-separated files often quote nothing, and then a quotation mark is just text.
             literal = delimiter in ("\t", _NO_DELIMITER)
             error = first.error if literal else "a quotation mark is not closed, or not doubled"
             yield _Cells(first.number, first.text.rstrip("\r\n").split(delimiter), error)
@@ -127,10 +178,16 @@ def _records(rows: Iterable[_Cells], unit: str) -> Iterator[Record]:
 
 
 def _names(header: Sequence[Any]) -> list[str]:
-    names: list[str] = []
-    for index, cell in enumerate(header, 1):
-        name = (as_text(cell) or "").strip() or f"column_{index}"
+    """A distinct name for each column."""
+    if len(header) > MOST_COLUMNS:
+        raise DiplolensError(TOO_WIDE)
+    given = [(as_text(cell) or "").strip() or f"column_{n}" for n, cell in enumerate(header, 1)]
+    names: dict[str, None] = {}
+    for name, count in Counter(given).most_common(1):
+        if count > _MOST_OF_ONE_NAME:
+            raise DiplolensError(f"it has {count:,} columns called {name[:40]!r}")
+    for name in given:
         while name in names:
             name += "_"
-        names.append(name)
-    return names
+        names[name] = None
+    return list(names)
