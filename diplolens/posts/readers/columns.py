@@ -76,7 +76,7 @@ _UNAMBIGUOUS = ("text", "id", "actor", "account")
 _COUNTRIES = {folded(name) for name in _COUNTRY.split()}
 _GEOGRAPHY = re.compile(
     r"(user|author|geo)?(place(full)?(name)?|location|city|continent|(sub)?region|state|province"
-    r"|lat(itude)?|lon(gitude)?|lng|geo|coordinates|countrycode)"
+    r"|lat(itude)?|lon(gitude)?|lng|geo|coordinates|countrycode|iso2)|embassy|embajada"
     r"|(home|origin|sender|sending|source)(country|state)|countryoforigin|paisdeorigen"
     r"|ciudad|ubicacion|lugar|continente|provincia|город|регион|位置|发布位置|城市|省份"
 )

@@ -84,7 +84,10 @@ def _paths(listed: str) -> list[tuple[str, frozenset[str]]]:
 
 
 def read(record: Record, layout: Layout, *, keep_columns: bool) -> Record | None:
-    """The record in JSON's types, with what its platform's entry finds. None if it is no post."""
+    """The record in JSON's types, with what its platform's entry finds. None if it is no post.
+
+    Each dotted path that an option names becomes a column.
+    """
     cells, export = record.cells, None
     if len(columns := tuple(cells)) > MOST_COLUMNS:
         return Record(record.where, {}, TOO_WIDE)
@@ -95,11 +98,9 @@ def read(record: Record, layout: Layout, *, keep_columns: bool) -> Record | None
             cells, export = reader.read(cells, keep_columns)
             break
     if layout.chosen or layout.context_columns:
-        paths = _option_paths(columns, layout).items()
-        nested = {
-            n: v for n, path in paths if (v := path.get(record.cells, _MISSING)) is not _MISSING
-        }
-        cells = {**cells, **{name: value for name, value in nested.items() if name not in cells}}
+        for name, path in _option_paths(columns, layout).items():
+            if name not in cells and (value := path.get(record.cells, _MISSING)) is not _MISSING:
+                cells = {**cells, name: value}
     return Record(record.where, jsonable(cells), record.error, export)
 
 
