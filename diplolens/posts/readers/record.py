@@ -1,11 +1,11 @@
 """One record of an input file, the options for reading, and the limits."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from datetime import date, time
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 MOST_CHARACTERS = 100_000
@@ -95,10 +95,15 @@ def jsonable(value: Any, depth: int = 0) -> Any:
     if depth > MOST_NESTING:
         raise RecursionError
     if isinstance(value, Mapping):
-        return {jsonable(str(key)): jsonable(item, depth + 1) for key, item in value.items()}
+        return {_key(key): jsonable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [jsonable(item, depth + 1) for item in value]
     return value.isoformat() if isinstance(value, date | time) else str(value)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _key(key: Hashable) -> str:
+    return str(jsonable(str(key)))
 
 
 def as_text(value: Any) -> str | None:

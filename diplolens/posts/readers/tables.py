@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import IO, Any, NamedTuple
 
 from diplolens.errors import DiplolensError
@@ -167,14 +167,18 @@ def _records(rows: Iterable[_Cells], unit: str) -> Iterator[Record]:
     names = _names(header)
     ours = {"status", "evidence", "asked"} <= {*names}
     for number, values, error in rows:
-        if values == header or (not error and not any(str(value).strip() for value in values)):
+        if values == header or (not error and not _has_value(values)):
             continue
-        if any(str(value).strip() for value in values[len(names) :]):
+        if len(values) > len(names) and _has_value(values[len(names) :]):
             error = error or f"it has {len(values)} cells, and the header has {len(names)}"
         if ours and unit == "line":
             values = [unguarded(value) for value in values]
-        padded = chain(values, [None] * len(names))
+        padded = chain(values, repeat(None))
         yield Record(f"{unit} {number}", dict(zip(names, padded, strict=False)), error)
+
+
+def _has_value(values: Iterable[Any]) -> bool:
+    return any(map(str.strip, map(str, values)))
 
 
 def _names(header: Sequence[Any]) -> list[str]:
