@@ -153,17 +153,20 @@ def _row(
         account=None if country else account,
         kind=kind or ("repost" if "kind" not in given and starts_as_repost(text) else None),
         language=_language(given.get("language", "")),
-        context="; ".join(
-            f"{name}: {as_text(record.cells.get(name)) or ''}" for name in layout.context_columns
-        )
-        or None,
+        context=_context(record, layout) if layout.context_columns else None,
     )
     others = dict(record.cells)
-    for field in fields.keys() & {"id", "text"}:
-        others.pop(fields[field][0], None)
+    for field in ("id", "text"):
+        if field in fields:
+            others.pop(fields[field][0], None)
     tweet = as_text(record.cells.get("tweet_id")) or ""
     link = given.get("link") or (f"https://x.com/i/status/{tweet}" if tweet.isdecimal() else None)
     return Row(given.get("id", number), post, None, account, given.get("time"), link, others)
+
+
+def _context(record: Record, layout: Layout) -> str:
+    cells = record.cells
+    return "; ".join(f"{name}: {as_text(cells.get(name)) or ''}" for name in layout.context_columns)
 
 
 @lru_cache(maxsize=256)
