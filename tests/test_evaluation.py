@@ -201,6 +201,11 @@ def test_an_id_whose_texts_differ_is_an_error(other):
         evaluate(labels, [labels[0] | {"text": other}])
 
 
+def test_gold_in_html_is_paired_by_its_plain_text():
+    gold = [{"id": "1", "content": "<p>Aid &amp; trade</p>", "propaganda": False}]
+    assert evaluate([{"id": "1", "text": "Aid & trade", "propaganda": False}], gold).missing == 0
+
+
 def test_rows_with_neither_id_nor_text_are_paired_only_if_there_are_as_many():
     labels = rows("propaganda", [True, False, True])
     with pytest.raises(DiplolensError, match="cannot be paired"):

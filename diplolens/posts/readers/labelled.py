@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import Labels
 from diplolens.posts.readers.columns import fields_of
-from diplolens.posts.readers.record import Layout, Record, as_flag, as_text
+from diplolens.posts.readers.record import Cell, Layout, Record, as_flag, as_text
 from diplolens.posts.readers.sources import Source, name_of, records
 
 _FIELDS = {
@@ -20,7 +19,7 @@ _FIELDS = {
     "narratives": ("narratives",),
     "leaning": ("leaning",),
 }
-_WITHOUT_TEXT = Layout(text_column="")
+_USUAL, _NAMED_TEXT = Layout(), Layout(text_column="text")
 
 
 class Labelled(NamedTuple):
@@ -60,10 +59,10 @@ class LabelReader:
                 review = record.cells["review"]
                 unreviewed = gold and review not in ("accepted", "corrected")
                 record = record if gold else _as_the_model_said(record)
-            fields = fields_of(record, _WITHOUT_TEXT)
-            id_, language, actor = (
+            fields = _fields(record)
+            id_, text, language, actor = (
                 (as_text(fields[field][1]) or None) if field in fields else None
-                for field in ("id", "language", "actor")
+                for field in ("id", "text", "language", "actor")
             )
             labels = None if unreviewed else self.labels(source, record)
             chances = record.cells.get("probabilities") or {
@@ -72,7 +71,7 @@ class LabelReader:
                 if (label := self._chance_columns.get(name))
             }
             known = {label: float(p) for label, p in chances.items() if p not in (None, "")}
-            actor, text = self._codebook.actor_named(actor or ""), _text(record.cells)
+            actor = self._codebook.actor_named(actor or "")
             yield Labelled(number, id_, text, language, actor, labels, known, bool(review))
 
     def labels(self, source: Source, record: Record) -> Labels | None:
@@ -148,13 +147,12 @@ class LabelReader:
         return frozenset(found)
 
 
-def _text(cells: Mapping[str, Any]) -> str | None:
-    """In our own output it is in `text`, whatever the user's other columns are called."""
-    column = "text"
-    if not {"text", "status"} <= cells.keys():
-        with suppress(DiplolensError):  # Several columns could be the text.
-            column = recognise(tuple(cells), Layout()).get("text", column)
-    return as_text(cells.get(column)) or None
+def _fields(record: Record) -> dict[str, Cell]:
+    """The fields as `label` finds them. Where several columns could be the text, it is `text`."""
+    try:
+        return fields_of(record, _USUAL)
+    except DiplolensError:
+        return fields_of(record, _NAMED_TEXT)
 
 
 def _as_the_model_said(record: Record) -> Record:
