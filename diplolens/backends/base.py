@@ -8,6 +8,10 @@ from typing import NamedTuple
 from diplolens.errors import DiplolensError
 
 CUT_OFF = "the reply was cut off"
+NEEDS_ROOM = f"{CUT_OFF}, and was asked for again with room to think"
+"""A backend's error for a request that it wants once more, with a larger allowance."""
+CACHE_WRITE_RATE = 1.25
+"""What OpenAI and Anthropic bill for a token that is written to a cache, against a plain one."""
 _LOOKALIKES = str.maketrans("<>[]", "‹›()")
 
 
@@ -91,6 +95,8 @@ class Reply:
     """Those of the input tokens that came from a cache."""
     output_tokens: int = 0
     requests: int = 1
+    cache_write_tokens: int = 0
+    """Those of the input tokens that were written to a cache, where that is billed."""
 
 
 class Price(NamedTuple):
@@ -99,11 +105,14 @@ class Price(NamedTuple):
     input: float
     cached: float
     output: float
+    cache_write: float | None = None
+    """By default, 1.25 times `input`."""
 
     def of(self, reply: Reply) -> float:
-        fresh = reply.input_tokens - reply.cached_tokens
-        cached = reply.cached_tokens * self.cached
-        return (fresh * self.input + cached + reply.output_tokens * self.output) / 1e6
+        write = CACHE_WRITE_RATE * self.input if self.cache_write is None else self.cache_write
+        fresh = reply.input_tokens - reply.cached_tokens - reply.cache_write_tokens
+        cache = reply.cached_tokens * self.cached + reply.cache_write_tokens * write
+        return (fresh * self.input + cache + reply.output_tokens * self.output) / 1e6
 
 
 FREE = Price(0, 0, 0)
@@ -157,6 +166,9 @@ class Backend(ABC):
     def allowance(self, brief: Brief, query: Query) -> Reply:
         """The tokens to set aside for a query under a cost limit."""
         return self.estimate(brief, query)
+
+    def allowance_to_prepare(self, brief: Brief) -> Reply:
+        return Reply()
 
     def allowance_to_write(self, chat: Chat) -> Reply:
         letters = sum(len(turn.encode()) for turn in chat.turns)

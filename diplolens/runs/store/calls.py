@@ -17,6 +17,8 @@ class Usage:
     seconds: float
     cost: float | None
     """US dollars. None if some call's price is not known."""
+    cache_write_tokens: int = 0
+    """Those of the input tokens that were written to a provider's cache, at a higher price."""
 
 
 @dataclass(frozen=True)
@@ -40,5 +42,6 @@ def read_call(database: sqlite3.Connection, number: int) -> StoredCall:
 def total_usage(database: sqlite3.Connection, after_call: int = 0) -> Usage:
     query = """SELECT coalesce(sum(requests), 0), coalesce(sum(input_tokens), 0),
         coalesce(sum(cached_tokens), 0), coalesce(sum(output_tokens), 0), total(seconds),
-        iif(count(cost) = count(*), total(cost), NULL) FROM calls WHERE id > ?"""
+        iif(count(cost) = count(*), total(cost), NULL), coalesce(sum(cache_write_tokens), 0)
+        FROM calls WHERE id > ?"""
     return Usage(*database.execute(query, [after_call]).fetchone())

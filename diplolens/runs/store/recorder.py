@@ -151,8 +151,9 @@ class Recorder:
             prompt = to_json([self._text(piece) for piece in reply.prompt])
             usage = reply.requests, reply.input_tokens, reply.cached_tokens, reply.output_tokens
             said = self._name(call.model), prompt, reply.text, reply.error
-            insert = "INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id"
-            number = scalar(database, insert, *said, *usage, call.seconds, call.cost)
+            values = *said, *usage, call.seconds, call.cost, reply.cache_write_tokens
+            insert = f"INSERT INTO calls VALUES (NULL{', ?' * len(values)}) RETURNING id"
+            number = scalar(database, insert, *values)
             database.executemany(
                 "INSERT OR REPLACE INTO answers VALUES (?, ?, ?)",
                 [(key, number, z) for key, z in zip(keys, reply.log_odds, strict=False)],

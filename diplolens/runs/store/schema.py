@@ -94,6 +94,8 @@ UPDATE outputs SET labelled = (SELECT count(DISTINCT post) FROM verdicts WHERE e
 -- Has a row for as long as deleted text may be left in free pages or in the write-ahead log.
 CREATE TABLE erasures (time TEXT NOT NULL);
 INSERT INTO erasures SELECT datetime('now') FROM rows LIMIT 1;
+
+ALTER TABLE calls ADD COLUMN cache_write_tokens INTEGER NOT NULL DEFAULT 0;
 """
 
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
