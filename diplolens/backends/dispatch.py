@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
-from diplolens.backends.base import Backend, Brief, Chat, Query, Reply
+from diplolens.backends.base import NEEDS_ROOM, Backend, Brief, Chat, Query, Reply
 from diplolens.errors import DiplolensError
 from diplolens.storage import migrations
 from diplolens.storage.hashing import content_hash
@@ -96,10 +96,7 @@ class Dispatcher:
                 f"The price of {backend.name} is not known, so --max-cost cannot be kept. "
                 "Give --input-price and --output-price, in dollars for a million tokens."
             )
-        for reply in backend.prepare(brief):
-            budget.reserve([0.0])
-            budget.settle(0.0, self._cost(reply) or 0.0)
-            log.record(Call(backend.name, reply, 0.0, self._cost(reply)), ())
+        self._prepare()
         self._salts = (
             content_hash("answer", backend.identity, brief.hashed, brief.definitions),
             migrations.answer_salt(backend.identity, brief),
@@ -128,6 +125,15 @@ class Dispatcher:
         written = dict(zip(distinct, self._pool.map(self._write, distinct), strict=True))
         return [written[chat] for chat in chats]
 
+    def _prepare(self) -> None:
+        reserved = self._cost(self.backend.allowance_to_prepare(self.brief)) or 0.0
+        if not self._budget.reserve([reserved]):
+            raise DiplolensError("The cost limit is reached. Raise --max-cost to go on.")
+        replies = self.backend.prepare(self.brief)
+        self._budget.settle(reserved, sum(self._cost(reply) or 0.0 for reply in replies))
+        for reply in replies:
+            self._log.record(Call(self.backend.name, reply, 0.0, self._cost(reply)), ())
+
     def _recall(self, query: Query) -> Answered:
         keys = {k: q for salt in self._salts for k, q in _keys(query, salt).items()}
         answered = Answered()
@@ -145,7 +151,11 @@ class Dispatcher:
             lambda count: self.backend.ask(self.brief, chunk[:count]),
         )
         refused = [Answered(error=OVER_BUDGET) for _ in chunk[len(replies) :]]
-        return [self._record(q, r, seconds) for q, r in zip(chunk, replies, strict=False)] + refused
+        results = [self._record(q, r, seconds) for q, r in zip(chunk, replies, strict=False)]
+        if again := [n for n, result in enumerate(results) if result.error == NEEDS_ROOM]:
+            for n, result in zip(again, self._call([chunk[n] for n in again]), strict=True):
+                results[n] = result
+        return results + refused
 
     def _write(self, chat: Chat) -> Written:
         model = self.backend.identity
@@ -161,7 +171,8 @@ class Dispatcher:
         reply = replace(replies[0], prompt=replies[0].prompt or chat.turns, log_odds=(None,))
         error = reply.error or (None if reply.text.strip() else "the reply is empty")
         call = Call(self.backend.name, replace(reply, error=error), seconds, self._cost(reply))
-        return Written(reply.text, error, self._log.record(call, () if error else keys[:1]))
+        number = self._log.record(call, () if error else keys[:1])
+        return self._write(chat) if error == NEEDS_ROOM else Written(reply.text, error, number)
 
     def _within_budget(
         self, allowances: Sequence[Reply], send: Callable[[int], Sequence[Reply]]
