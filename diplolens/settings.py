@@ -1,5 +1,6 @@
-"""Settings: from arguments, then DIPLOLENS_* variables, then diplolens.toml."""
+"""Settings: from arguments, then DIPLOLENS_* variables, then a TOML file."""
 
+import logging
 import os
 import tomllib
 from collections.abc import Sequence
@@ -10,12 +11,13 @@ import platformdirs
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import (
     BaseSettings,
+    InitSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
-    TomlConfigSettingsSource,
+    SettingsError,
 )
 
-from diplolens.errors import DiplolensError, describe
+from diplolens.errors import DiplolensError, describe, explained
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -28,6 +30,11 @@ else:
     Model = Agent = Any  # Importing their classes to check them would slow every command.
 
 DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FOLDER_FILE = Path("diplolens.toml")
+"""Read unless `config` names a file. It may have come with a download, so it is not trusted."""
+_MODEL_OPTIONS = ("model", "detector_model", "extractor_model", "adjudicator_model")
+_ONLY_IF_CHOSEN = ("langsmith", "ray")
+_log = logging.getLogger(__name__)
 
 
 def _cores() -> int:
@@ -39,9 +46,11 @@ def _cores() -> int:
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix="DIPLOLENS_", env_ignore_empty=True, toml_file="diplolens.toml", frozen=True
-    )
+    model_config = SettingsConfigDict(env_prefix="DIPLOLENS_", env_ignore_empty=True, frozen=True)
+
+    config: Path | None = None
+    unchosen: frozenset[str] = Field(default=frozenset(), repr=False, exclude=True)
+    """Filled in by diplolens: the settings that came from a file that the user did not name."""
 
     effort: Literal["fast", "balanced", "thorough"] = "balanced"
     codebook: Path | None = None
@@ -64,6 +73,8 @@ class Settings(BaseSettings):
 
     base_url: str | None = Field(default=None, repr=False)
     api_key: SecretStr | None = None
+    api_keys: dict[str, SecretStr] = {}
+    """By host, such as `api.together.xyz` or `localhost:8000`."""
     concurrency: PositiveInt = 8
     timeout: PositiveFloat = 120
     batch_api: bool = False
@@ -85,8 +96,13 @@ class Settings(BaseSettings):
                 super().__init__(**values)
             except ValidationError as error:
                 raise DiplolensError(f"A setting is wrong: {describe(error)}") from None
-            except tomllib.TOMLDecodeError as error:
-                raise DiplolensError(f"diplolens.toml is not valid TOML: {error}") from None
+            except SettingsError as error:
+                raise DiplolensError(f"A DIPLOLENS_ variable is not valid JSON: {error}") from None
+
+    @property
+    def models(self) -> dict[str, Model]:
+        """The models that are set, by option, with `model` first."""
+        return {name: own for name in _MODEL_OPTIONS if (own := getattr(self, name)) is not None}
 
     @classmethod
     def settings_customise_sources(
@@ -97,4 +113,30 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, TomlConfigSettingsSource(settings_cls)
+        from_file = _from_file(env_settings() | init_settings())
+        return init_settings, env_settings, InitSettingsSource(settings_cls, from_file)
+
+
+def _from_file(given: dict[str, Any]) -> dict[str, Any]:
+    """The file's settings that were not given in another way."""
+    chosen = given.get("config")
+    path = Path(chosen).expanduser() if chosen else FOLDER_FILE
+    if not chosen and not path.is_file():
+        return {}
+    try:
+        with explained():
+            stated = tomllib.loads(path.read_text("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise DiplolensError(f"{path} is not valid TOML: {error}") from None
+    if stated.keys() & {"config", "unchosen"}:
+        raise DiplolensError(f"{path} cannot set config or unchosen.")
+    values = {name: value for name, value in stated.items() if name not in given}
+    if chosen:
+        return values
+    for name in _ONLY_IF_CHOSEN:
+        if values.pop(name, None):
+            _log.warning(
+                "%s sets %s, which is ignored. If you trust that file, add --config %s.",
+                *(path.resolve(), name, path),
+            )
+    return values | {"unchosen": frozenset(values)}

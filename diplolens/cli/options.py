@@ -69,6 +69,12 @@ def settings(
         _labels("Our agents (the default), or one call a post, without or with examples."),
     ] = None,
     examples: Annotated[Path | None, _labels("A labelled file, for --system few-shot.")] = None,
+    config: Annotated[
+        Path | None,
+        _labels(
+            "A TOML file of settings that you trust. By default, diplolens.toml, within limits."
+        ),
+    ] = None,
     langsmith: Annotated[
         bool | None,
         _labels("Send the graph's traces, and so the posts, to LangSmith.", "--langsmith"),
@@ -91,12 +97,15 @@ def settings(
     threads: Annotated[int | None, _local("CPU threads. By default, one for each core.")] = None,
     gpu_layers: Annotated[int | None, _local("Layers to put on the GPU. By default, all.")] = None,
     context: Annotated[
-        int | None, _local("Tokens of context. By default 2048, or 4096 on a GPU.")
+        int | None,
+        _local("Tokens of context, also for ollama:. By default 2048, or 4096 on a GPU."),
     ] = None,
     base_url: Annotated[
-        str | None, _remote("An OpenAI-compatible server, such as http://localhost:8080/v1.")
+        str | None, _remote("The server of --model, such as http://localhost:8080/v1.")
     ] = None,
-    concurrency: Annotated[int | None, _remote("Requests in flight. By default, 8.")] = None,
+    concurrency: Annotated[
+        int | None, _remote("Requests in flight. By default 8, or 2 for ollama:.")
+    ] = None,
     timeout: Annotated[float | None, _remote("Seconds for a whole reply. By default, 120.")] = None,
     batch_api: Annotated[
         bool | None, _remote("Use OpenAI's Batch API: half the price, within a day.", "--batch-api")
