@@ -17,6 +17,8 @@ EXAMPLES = ROOT / "examples" / "posts.csv"
 NORLAND = ROOT / "examples" / "norland.yaml"
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = [sys.executable, "-m", "diplolens"]
+_VARIABLES = {"DIPLOLENS", "LANGSMITH", "LANGCHAIN", "OPENAI", "AZURE", "OPENROUTER"}
+_VARIABLES |= {"ANTHROPIC", "GOOGLE", "GEMINI", "OLLAMA"}
 with EXAMPLES.open(encoding="utf-8", newline="") as file:
     POSTS = list(csv.DictReader(file))
 
@@ -35,7 +37,7 @@ settings.load_profile("quick")
 def isolated(tmp_path, monkeypatch):
     """Each test has its own folder and cache, and none of the user's settings or keys."""
     for name in list(os.environ):
-        if name.startswith(("DIPLOLENS_", "OPENAI_", "ANTHROPIC_", "LANGSMITH_", "LANGCHAIN_")):
+        if name.partition("_")[0] in _VARIABLES:
             monkeypatch.delenv(name)
     monkeypatch.setenv("DIPLOLENS_CACHE", str(tmp_path / ".cache"))
     monkeypatch.chdir(tmp_path)

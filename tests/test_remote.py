@@ -1,43 +1,22 @@
-"""Remote models: the real clients, against a stand-in with one fault at a time."""
+"""Remote models: the real client, against a stand-in with one fault at a time."""
 
 import math
 import os
 import signal
 import subprocess
 import time
-import traceback
-from pathlib import Path
 
 import pytest
 from langchain_openai import ChatOpenAI
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
-from diplolens.backends.remote import checklist
-from diplolens.backends.remote import opening as remote
+from diplolens.backends.remote import addresses, checklist
 from diplolens.backends.remote.checklist import Completion, UnreadableError
 from tests.conftest import COMMAND, assert_well_formed, cli, numbered, read_jsonl, write_jsonl
+from tests.remote import PRICED, facts, is_post, label
 from tests.scripted import CODEBOOK
 from tests.standin import Response, StandIn, completion, error, token
-
-KEY = "sk-invented-0123456789abcdefghij"
-PRICED = {"input_price": 1, "output_price": 4}
-
-
-def label(server, count=3, posts=None, **settings):
-    write_jsonl("posts.jsonl", posts or numbered(count))
-    settings = {"effort": "thorough", "model": "openai:m", "base_url": server.url} | settings
-    summary = diplolens.label("posts.jsonl", "out.jsonl", settings=Settings(**settings))
-    return summary, read_jsonl("out.jsonl")
-
-
-def facts():
-    with Run.open("out.run") as run:
-        return run.settings["models"]["extractor"]
-
-
-def is_post(request, number):
-    return request.text.endswith(f"({number})")
 
 
 def test_a_posts_questions_go_in_one_request_behind_a_stable_prefix():
@@ -137,41 +116,6 @@ def test_all_workers_pause_together_for_a_rate_limit():
     assert summary.usage.requests == len(server.requests)
 
 
-@pytest.mark.parametrize("status", [401, 404])
-def test_a_wrong_key_or_model_stops_at_once_and_the_key_is_nowhere(status, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    with (
-        StandIn(fault=lambda r: error(status, f"Bad: {r.headers['authorization']}")) as server,
-        pytest.raises(DiplolensError) as raised,
-    ):
-        label(server)
-    assert len(server.requests) == 1
-    assert all(part in str(raised.value) for part in (str(status), server.url, "openai:m"))
-    assert KEY not in "".join(traceback.format_exception(raised.value))
-    assert raised.value.__context__ is None
-
-
-def test_a_key_that_a_server_echoes_is_in_no_file():
-    with StandIn(
-        fault=lambda r: is_post(r, 0) and error(400, r.headers["authorization"])
-    ) as server:
-        _, rows = label(server, api_key="plain-secret-value")
-    assert "[hidden]" in rows[0]["error"]
-    assert not [
-        path
-        for path in Path().rglob("*")
-        if path.is_file() and b"plain-secret-value" in path.read_bytes()
-    ]
-
-
-def test_openais_key_is_not_sent_to_a_third_party(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setattr(remote, "_LOOPBACK", ())
-    with StandIn() as server:
-        label(server, 1)
-    assert not [request for request in server.requests if KEY in str(request.headers)]
-
-
 def test_filtered_refused_and_too_long_posts_each_fail_with_their_own_reason():
     def fault(request):
         if is_post(request, 3):
@@ -249,7 +193,11 @@ def test_a_post_cannot_spell_a_control_token():
 def test_a_prompt_that_the_server_cut_is_a_failure():
     def cut(request):
         window = server.answer(server.requests[0]).body["usage"]["prompt_tokens"] + 150
-        return server.answer(request, prompt_tokens=window) if "very long" in request.text else None
+        return (
+            server.answer(request, usage={"prompt_tokens": window})
+            if "very long" in request.text
+            else None
+        )
 
     with StandIn(fault=cut) as server:
         _, rows = label(
@@ -287,7 +235,7 @@ def test_a_cost_limit_stops_cleanly_and_a_higher_one_resumes():
 
 
 def test_a_cost_limit_needs_a_price(monkeypatch):
-    monkeypatch.setattr(remote, "_LOOPBACK", ())
+    monkeypatch.setattr(addresses, "_LOOPBACK", ())
     with StandIn() as server, pytest.raises(DiplolensError, match="--input-price"):
         label(server, max_cost=1)
     assert not server.requests
@@ -357,16 +305,6 @@ def test_a_users_own_langchain_model():
         )
     assert summary.complete
     assert facts()["name"] == "mine"
-
-
-def test_another_provider_through_its_own_client():
-    with StandIn() as server:
-        summary, _ = label(
-            server, model=f"anthropic:invented@{server.root}", base_url=None, api_key="invented"
-        )
-    assert summary.complete
-    assert facts()["answers from"] == "structured answers"
-    assert server.posts[0].body["max_tokens"]
 
 
 def test_doctor_reports_what_a_server_supports_or_why_it_cannot_be_used():

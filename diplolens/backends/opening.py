@@ -30,7 +30,7 @@ def open_backend(
 
 def _local_file(spec: str, settings: Settings) -> Path | None:
     if spec.startswith("hf:"):
-        if settings.base_url and settings.model == DEFAULT_MODEL and not settings.adjudicator_model:
+        if settings.base_url and settings.models == {"model": DEFAULT_MODEL}:
             raise DiplolensError("--base-url needs --model, with the name that the server knows.")
         from diplolens.backends.llamacpp.gguf_files import from_hub
 

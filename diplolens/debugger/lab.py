@@ -21,6 +21,7 @@ from diplolens.agents.specialists import Specialist
 from diplolens.backends.base import Backend, Chat, Query
 from diplolens.backends.dispatch import Budget
 from diplolens.backends.opening import open_backend
+from diplolens.backends.remote.keys import with_bound_key
 from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError, explained
 from diplolens.graph.models import open_model
@@ -181,6 +182,7 @@ class Lab:
     def _real(self, model: Model) -> Backend:
         if opened := next((backend for known, backend in self._opened if known == model), None):
             return opened
+        self._settings = with_bound_key(self._settings, model)
         backend = open_backend(model, self._settings, self._log)
         if backend is not model:
             self._stack.enter_context(closing(backend))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from diplolens.backends.remote.keys import check_one_host
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.pairing import Pair, pair_up, read_labels
@@ -58,6 +59,7 @@ def compare(
         truth = read_labels(gold, book, gold=True)
         if missing := [entry for entry in given if not Path(entry).is_file()]:
             raise DiplolensError(f"There is no file {missing[0]}.")
+        check_one_host(entry for entry in systems.values() if isinstance(entry, Settings))
         standings, first = list[Standing](), dict[str, Figure]()
         for name, entry in systems.items():
             source = _labelled(name, entry, Path(gold), Path(work))

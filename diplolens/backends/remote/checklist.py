@@ -1,6 +1,7 @@
 """The checklist as a chat request, and reading a chat model's reply to it."""
 
 import json
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -8,13 +9,13 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from diplolens.backends.base import Brief, Query, escape_control_tokens
 from diplolens.signals.maths import CERTAIN
 
 STATED = 4.0
 """The log-odds that stand for a bare yes, where a server gives no probabilities."""
+_LEAST = -700.0
+"""The least log-probability whose probability a float can hold. OpenAI gives -9999 for none."""
 _FORM = (
     "Reply with one JSON object and nothing else. Its keys are the numbers of the lines, "
     'and each value is "yes" or "no".'
@@ -34,8 +35,23 @@ class Completion(NamedTuple):
     refusal: str | None = None
     input_tokens: int = 0
     cached_tokens: int = 0
+    cache_write_tokens: int = 0
     output_tokens: int = 0
     model: str = ""
+    thought: bool = False
+    """The server reports thinking that is not in the text."""
+    cuts_silently: bool = False
+    """The server is one that cuts a long prompt to its context, and still answers."""
+    prompt_was_cut: bool = False
+
+    @property
+    def is_cut_off(self) -> bool:
+        return self.finish in ("length", "max_tokens", "MAX_TOKENS")
+
+    @property
+    def shows_thinking(self) -> bool:
+        text = self.text
+        return self.thought or not text.strip() or "<think" in text or after_thinking(text) != text
 
 
 class UnreadableError(Exception):
@@ -124,11 +140,11 @@ def _log_odds(token: Mapping[str, Any], said: bool) -> float | None:
     for entry in top:
         word = str(entry.get("token", "")).strip(" \t\n\"':,.}▁Ġ").lower()
         if isinstance(entry.get("logprob"), int | float):
-            sides[_WORDS.get(word)].append(entry["logprob"])
+            sides[_WORDS.get(word)].append(math.exp(max(_LEAST, min(entry["logprob"], 0))))
     if not sides[True] and not sides[False]:
         return None
     # A word that is not listed is no likelier than any that is, nor than all that is left over.
-    listed = np.array([value for side in sides.values() for value in side])
-    floor = min(listed.min(), np.log(max(1 - np.exp(listed).sum(), np.exp(-2 * CERTAIN))))
-    yes, no = (np.logaddexp.reduce(sides[side] or [floor]) for side in (True, False))
-    return float(np.clip(yes - no, -2 * CERTAIN, 2 * CERTAIN))
+    listed = [chance for side in sides.values() for chance in side]
+    floor = min(*listed, max(1 - sum(listed), math.exp(-2 * CERTAIN)))
+    yes, no = (math.log(sum(sides[side]) or floor) for side in (True, False))
+    return max(-2 * CERTAIN, min(yes - no, 2 * CERTAIN))
