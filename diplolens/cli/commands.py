@@ -53,6 +53,9 @@ def label(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only estimate requests, tokens, money and time.")
     ] = False,
+    yes: Annotated[
+        bool, Option("--yes", "-y", help="Do not ask before a run that may cost over $5.")
+    ] = False,
 ) -> None:
     """Label files of posts. Run the same command again to resume.
 
@@ -65,6 +68,8 @@ def label(
         return
     output = None if str(output) == "-" else output
     runs.check_printable(output, format)
+    if not yes:
+        runs.confirm_cost(inputs, output, run, settings, layout)
     summary = diplolens.label(
         inputs,
         output,

@@ -6,6 +6,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
+
 from diplolens.cli.traces import console, verdict_lines
 from diplolens.errors import DiplolensError
 from diplolens.posts.writers.formats import WRITERS
@@ -14,9 +16,13 @@ from diplolens.runs.store.summary import Summary
 from diplolens.terminal import escape_controls, say
 
 if TYPE_CHECKING:
+    from diplolens.posts.readers.record import Layout
     from diplolens.runs.estimating import Estimate
+    from diplolens.settings import Settings
 
 _BINARY = ("xlsx", "parquet")
+_DEAR = 5.0
+"""Dollars."""
 
 
 def check_printable(output: Path | None, format: str | None) -> None:
@@ -48,6 +54,30 @@ def money(dollars: float | None) -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else str(timedelta(seconds=round(seconds)))
+
+
+def confirm_cost(
+    inputs: list[Path],
+    output: Path | None,
+    run: Path | None,
+    settings: "Settings",
+    layout: "Layout",
+) -> None:
+    """Say that a run may be dear, and in a terminal ask first. A cost limit is an answer too."""
+    if settings.max_cost is not None and "max_cost" not in settings.unchosen:
+        return
+    from diplolens.runs.forecast import forecast
+    from diplolens.runs.labelling import default_run
+
+    dollars = forecast(inputs, run or default_run(inputs, output), settings, layout)
+    if dollars <= _DEAR:
+        return
+    say(
+        f"This run may cost about {money(dollars)}: less with a prompt cache, more if the model "
+        "thinks. --max-cost sets a limit."
+    )
+    if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty():
+        typer.confirm("Go on?", abort=True, err=True)
 
 
 def show_estimate(estimate: "Estimate") -> None:
@@ -83,7 +113,9 @@ def show_summary(summary: Summary, output: Path | None) -> None:
         f"The labels rest on {s.asked:,} LLM questions."
     )
     if usage.requests:
-        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached)"
+        writes = usage.cache_write_tokens
+        written = f", {writes:,} written to the cache" if writes else ""
+        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached{written})"
         tokens += f", {usage.output_tokens:,} out"
         say(f"Model use: {usage.requests:,} requests, {tokens}, {money(usage.cost)}.")
     say(f"{f'Labels: {output}. ' if output else ''}Run file: {s.run}.")

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,6 +68,13 @@ def estimate(
     settings = settings or Settings()
     if settings.system != "agents" or Baseline.of(settings):
         raise DiplolensError("--dry-run estimates only the agents. --max-cost limits any system.")
+    return estimate_posts(listed(source), settings, layout or Layout(), (), _SAMPLE)
+
+
+def estimate_posts(
+    paths: Sequence[Path], settings: Settings, layout: Layout, done: Container[str], size: int
+) -> Estimate:
+    """For the posts whose text is not in `done`, from a sample of this size."""
     calls: list[tuple[Backend, Reply]] = []
     with explained(), writing(None) as database, ExitStack() as stack:
 
@@ -76,10 +83,11 @@ def estimate(
             return _Counter(real if real is model else stack.enter_context(closing(real)), calls)
 
         recorder = Recorder(database)
-        recorder.take_input(read_rows(listed(source), layout or Layout()))
-        sample, total = _sample(
-            post for batch in recorder.pending(0, 1000) for post in batch.values()
-        )
+        recorder.take_input(read_rows(paths, layout))
+        posts = (post for batch in recorder.pending(0, 1000) for post in batch.values())
+        sample, total = _sample((post for post in posts if post.text not in done), size)
+        if done and not total:
+            return Estimate(0, 0, 0, 0, 0.0, 0.0)
         codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
         models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
         examiner = Examiner(codebook, models)
@@ -97,12 +105,12 @@ def estimate(
         return _add(_add(screening, calls[:probes], 1), calls[probes:], scale)
 
 
-def _sample(posts: Iterable[Post]) -> tuple[list[Post], int]:
+def _sample(posts: Iterable[Post], size: int) -> tuple[list[Post], int]:
     rng, sample, count = random.Random(0), list[Post](), 0
     for count, post in enumerate(posts, 1):
-        if len(sample) < _SAMPLE:
+        if len(sample) < size:
             sample.append(post)
-        elif (slot := rng.randrange(count)) < _SAMPLE:
+        elif (slot := rng.randrange(count)) < size:
             sample[slot] = post
     return sample, count
 

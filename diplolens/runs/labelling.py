@@ -51,7 +51,7 @@ def label(
     """
     paths = listed(source)
     target = Output(Path(output), format, overwrite) if output else None
-    run = Path(run) if run else default_run(paths, target)
+    run = Path(run) if run else default_run(paths, target.path if target else None)
     if any(same_file(run, path) for path in paths):
         raise DiplolensError(f"{run} cannot be both the input and the run file.")
     if target:
@@ -61,9 +61,9 @@ def label(
         return summary
 
 
-def default_run(paths: Sequence[Path], output: Output | None) -> Path:
+def default_run(paths: Sequence[Path], output: Path | None) -> Path:
     if output:
-        return output.path.with_suffix(".run")
+        return output.with_suffix(".run")
     if not paths:
         raise DiplolensError("There is no input.")
     return Path("stdin.run" if str(paths[0]) == "-" else f"{paths[0].stem}.run")
