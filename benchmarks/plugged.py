@@ -1,15 +1,13 @@
-"""Unknown models: a weak real one, a simulated strong one, and a slow server."""
+"""Unknown models: a weak real one, and a simulated strong one."""
 
 import tempfile
 from pathlib import Path
 
 import diplolens
-from benchmarks.common import DIPLOLENS, Rows, dev_posts, headlines, parser, read, row, timed, write
+from benchmarks.common import Rows, dev_posts, headlines, parser, read, row, write
 from diplolens import Settings
 from tests.scripted import Oracle
 from tests.standin import StandIn
-
-LATENCY = 0.3
 
 
 def labelled(posts: Rows, work: Path, **settings: object) -> Rows:
@@ -61,36 +59,8 @@ def strong(data: Path, work: Path, _: str) -> None:
     print(f"balanced closes {closed:.1%} of the gap with {share:.1%} of the questions")
 
 
-def slow(data: Path, work: Path, _: str) -> None:
-    source = write(work / "in.jsonl", read(data / "unlabelled.jsonl")[:1000])
-    for effort, concurrency in (("balanced", 8), ("thorough", 16)):
-        with StandIn(latency=LATENCY) as server:
-            options = (
-                "--effort",
-                effort,
-                "--model",
-                "slow",
-                "--base-url",
-                server.url,
-                "--concurrency",
-                concurrency,
-            )
-            whole = timed(
-                [*DIPLOLENS, "label", source, "-o", work / f"{effort}.jsonl", *options]
-            ).seconds
-        ideal = len(server.requests) * LATENCY / concurrency
-        busy = server.requests[-1].at + LATENCY - server.requests[0].at
-        row(
-            effort,
-            f"concurrency {concurrency}",
-            f"{len(server.requests)} requests",
-            f"{ideal / busy:.0%} from first request to last",
-            f"{ideal / whole:.0%} whole process",
-        )
-
-
 def main() -> None:
-    parts, arguments = {"weak": weak, "strong": strong, "slow": slow}, parser(__doc__)
+    parts, arguments = {"weak": weak, "strong": strong}, parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts))
     arguments.add_argument("--model", default="hf:HuggingFaceTB/SmolLM2-135M-Instruct")
     given = arguments.parse_args()
