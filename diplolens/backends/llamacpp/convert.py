@@ -1,4 +1,4 @@
-"""Converting a SmolLM2-style safetensors model to a quantised GGUF, without torch.
+"""Converting a safetensors model to a quantised GGUF, without torch.
 
 It uses the `gguf` package's quantisers, which need no full-precision copy on disk and give the
 same bytes whatever llama.cpp is installed. That matters: a calibration belongs to one file.
@@ -6,50 +6,60 @@ same bytes whatever llama.cpp is installed. That matters: a calibration belongs 
 
 import json
 import math
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
 from gguf import GGMLQuantizationType as Storage
+from gguf import TokenType
 from tqdm.auto import tqdm
 
 from diplolens.atomic import replacing
+from diplolens.backends.llamacpp.families import Family, family_of, pre_tokenizer_of
 from diplolens.errors import DiplolensError
 from diplolens.hub import fetch
 from diplolens.tensors import Tensor, floats, tensors
 
+_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+_TEMPLATE = "chat_template.jinja"
 _FOUR_BITS_FROM = 1e9
 """Models with fewer parameters lose too much at four bits, and are quick enough at eight."""
 
 
-def convert(repo: str, target: Path, *, progress: bool) -> None:
-    config, tokenizer, settings = (
-        json.loads(fetch(repo, name).read_bytes())
-        for name in ("config.json", "tokenizer.json", "tokenizer_config.json")
-    )
-    splitters = (tokenizer.get("pre_tokenizer") or {}).get("pretokenizers", [])
-    if (
-        config.get("model_type") != "llama"
-        or config.get("rope_scaling")
-        or [splitter["type"] for splitter in splitters] != ["Digits", "ByteLevel"]
-    ):
+def convert(repo: str, files: Collection[str], target: Path, *, progress: bool) -> None:
+    """Write the GGUF of the repository that has these files."""
+    config, tokenizer = (_json(repo, name) for name in ("config.json", "tokenizer.json"))
+    family, pre_tokenizer = family_of(config), pre_tokenizer_of(tokenizer)
+    if not family or not pre_tokenizer:
         raise DiplolensError(
-            f"{repo} has no GGUF file, and only models of the SmolLM2 family can be converted. "
+            f"{repo} has no GGUF file, and only SmolLM2, SmolLM3 and Granite 3 can be converted. "
             "Name a repository that has one, as hf:REPO:FILE."
         )
-    source = tensors(fetch(repo, "model.safetensors"))
+    template = (
+        fetch(repo, _TEMPLATE).read_text(encoding="utf-8")
+        if _TEMPLATE in files
+        else _json(repo, "tokenizer_config.json")["chat_template"]
+    )
+    shards = _json(repo, _INDEX)["weight_map"].values() if _INDEX in files else [_WEIGHTS]
+    source = {k: v for name in sorted({*shards}) for k, v in tensors(fetch(repo, name)).items()}
     with replacing(target) as partial:
-        writer = gguf.GGUFWriter(partial, "llama")
+        writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[family.architecture])
         try:
-            _describe_network(writer, config)
-            _describe_tokenizer(writer, config, tokenizer, settings["chat_template"])
-            _write_tensors(writer, config, source, progress)
+            _describe_network(writer, family, config)
+            _describe_tokenizer(writer, config, tokenizer, pre_tokenizer)
+            writer.add_chat_template(template)
+            _write_tensors(writer, family, config, source, progress)
         finally:
             writer.close()
 
 
-def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+def _json(repo: str, name: str) -> Any:
+    return json.loads(fetch(repo, name).read_bytes())
+
+
+def _describe_network(writer: gguf.GGUFWriter, family: Family, config: dict[str, Any]) -> None:
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -59,32 +69,39 @@ def _describe_network(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    for key, name in family.scales.items():
+        writer.add_float32(key.format(arch=writer.arch), config[name])
 
 
 def _describe_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], template: str
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], pre_tokenizer: str
 ) -> None:
-    vocabulary = tokenizer["model"]["vocab"]
-    tokens = sorted(vocabulary, key=vocabulary.__getitem__)
-    control = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
+    vocabulary = {n: (text, TokenType.NORMAL) for text, n in tokenizer["model"]["vocab"].items()}
+    for token in tokenizer["added_tokens"]:
+        kind = TokenType.CONTROL if token["special"] else TokenType.USER_DEFINED
+        vocabulary[token["id"]] = token["content"], kind
+    # The embedding may have more rows than there are tokens.
+    rows = (vocabulary.get(n, (f"[PAD{n}]", TokenType.UNUSED)) for n in range(config["vocab_size"]))
+    tokens, kinds = zip(*rows, strict=True)
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(pre_tokenizer)
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in control else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types(kinds)
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
-    writer.add_chat_template(template)
 
 
 def _write_tensors(
-    writer: gguf.GGUFWriter, config: dict[str, Any], source: dict[str, Tensor], progress: bool
+    writer: gguf.GGUFWriter,
+    family: Family,
+    config: dict[str, Any],
+    source: dict[str, Tensor],
+    progress: bool,
 ) -> None:
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
     large = sum(math.prod(tensor.shape) for tensor in source.values()) >= _FOUR_BITS_FROM
     plan = []
     for name, tensor in sorted(source.items()):

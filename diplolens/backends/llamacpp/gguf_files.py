@@ -30,7 +30,7 @@ def from_hub(reference: str, cache: Path, *, progress: bool) -> Path:
     converted.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{converted}.lock"):
         if not converted.exists():
-            convert(repo, converted, progress=progress)
+            convert(repo, remote_files(repo), converted, progress=progress)
     return converted
 
 
