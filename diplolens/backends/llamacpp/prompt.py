@@ -4,6 +4,7 @@ The user's turn is closed once, and each question is a line that starts the assi
 pays for the template's closing once a post, where a question in the user's turn pays it each time.
 """
 
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
@@ -14,6 +15,14 @@ from diplolens.backends.llamacpp.context import Context
 from diplolens.errors import DiplolensError
 
 _SLOT = "\ue000post\ue000"
+_TODAY = datetime(2026, 1, 1)
+"""What templates are told. With the real date, a model's answers would change every day."""
+
+
+class _Formatter(Jinja2ChatFormatter):
+    @staticmethod
+    def strftime_now(f: str) -> str:
+        return _TODAY.strftime(f)
 
 
 class Frame(NamedTuple):
@@ -49,7 +58,7 @@ def rendered(messages: list[Any], context: Context) -> str:
         raise DiplolensError("This GGUF has no chat template. Use the model's instruct version.")
     bos, eos = context.bos_and_eos
     try:
-        formatter = Jinja2ChatFormatter(template, eos, bos)
+        formatter = _Formatter(template, eos, bos)
         prompt: str = formatter(messages=messages, enable_thinking=False).prompt
     except (TemplateError, ValueError) as error:
         raise DiplolensError(f"The model's chat template could not be filled in: {error}") from None
