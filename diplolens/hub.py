@@ -1,6 +1,7 @@
-"""Fetching model files from the Hugging Face hub, once."""
+"""Fetching model files from the Hugging Face hub, once. A model is named REPO or REPO@REVISION."""
 
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,30 +9,88 @@ import huggingface_hub.constants
 
 from diplolens.errors import DiplolensError
 
+PINNED = {
+    "FacebookAI/xlm-roberta-large": "c23d21b0620b635a76227c604d44e43a9f0ee389",
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct": "31b70e2e869a7173562077fd711b654946d38674",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM3-3B": "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
+    "ibm-granite/granite-3.3-2b-instruct": "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    "ibm-granite/granite-embedding-107m-multilingual": "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+    "ibm-granite/granite-embedding-278m-multilingual": "a9cb5338491faf32b73dd17b714a31821c021bbf",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": (
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    ),
+}
+"""The commit that a name without a revision means. Shipped weights and calibrations need it."""
+_KEPT_UP_TO = 1e9
+"""Bytes. A smaller download stays in the hub's cache, even if it was needed only once."""
 
-def fetch(repo: str, name: str) -> Path:
-    """A file of a hub repository or of a local folder. A cached file needs no network."""
-    if Path(repo).is_dir():
-        return Path(repo, name)
-    with explained(f"{name} of {repo}"):
-        cached = huggingface_hub.try_to_load_from_cache(repo, name)
-        return Path(
-            cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(repo, name)
+
+def repo_and_revision(model: str) -> tuple[str, str]:
+    repo, _, revision = (model, "", "") if Path(model).is_dir() else model.partition("@")
+    return repo, revision or PINNED.get(repo, "main")
+
+
+def pinned(model: str) -> str:
+    """REPO@COMMIT, for the commit that this name means here and now. A folder stays as it is."""
+    if Path(model).is_dir():
+        return model
+    return f"{repo_and_revision(model)[0]}@{fetch(model, 'config.json').parent.name}"
+
+
+def fetch(model: str, name: str, *, cache: Path | None = None) -> Path:
+    """A file of a hub repository or of a local folder. A cached file needs no network.
+
+    A file that the hub's cache lacks is downloaded into `cache`, if that is given.
+    """
+    if Path(model).is_dir():
+        return Path(model, name)
+    repo, revision = repo_and_revision(model)
+    with explained(f"{name} of {model}"):
+        return _cached(model, name) or Path(
+            huggingface_hub.hf_hub_download(repo, name, revision=revision, cache_dir=cache)
         )
 
 
-def remote_files(repo: str) -> list[str]:
-    with explained(repo):
-        return [file.rfilename for file in huggingface_hub.model_info(repo).siblings or []]
+@contextmanager
+def temporary_files(model: str, names: Sequence[str], scratch: Path) -> Iterator[list[Path]]:
+    """The files, of which a large download is deleted once the block has ended well."""
+    repo, revision = repo_and_revision(model)
+    with explained(model):
+        missing = [
+            huggingface_hub.hf_hub_download(repo, name, revision=revision, dry_run=True)
+            for name in names
+            if not _cached(model, name)
+        ]
+    size = sum(file.file_size or 0 for file in missing)
+    # After an interruption, the files that are already in the scratch folder are used again.
+    cache = scratch if size > _KEPT_UP_TO or scratch.exists() else None
+    yield [fetch(model, name, cache=cache) for name in names]
+    shutil.rmtree(scratch, ignore_errors=True)
 
 
-def cached_files(repo: str) -> list[str]:
+def remote_files(model: str) -> list[str]:
+    repo, revision = repo_and_revision(model)
+    with explained(model):
+        info = huggingface_hub.model_info(repo, revision=revision)
+    return [file.rfilename for file in info.siblings or []]
+
+
+def cached_files(model: str) -> list[str]:
+    repo, _ = repo_and_revision(model)
     folder = Path(huggingface_hub.constants.HF_HUB_CACHE, f"models--{repo.replace('/', '--')}")
-    return [
+    names = {
         file.relative_to(snapshot).as_posix()
         for snapshot in folder.glob("snapshots/*")
         for file in snapshot.rglob("*")
-    ]
+    }
+    return [name for name in names if _cached(model, name)]
+
+
+def _cached(model: str, name: str) -> Path | None:
+    repo, revision = repo_and_revision(model)
+    found = huggingface_hub.try_to_load_from_cache(repo, name, revision=revision)
+    return Path(found) if isinstance(found, str) else None
 
 
 @contextmanager
@@ -43,6 +102,6 @@ def explained(what: str) -> Iterator[None]:
         raise DiplolensError(
             f"Could not download {what}: {cause}\n"
             "Check the name, your connection and your free disk space, then run the command again. "
-            "Behind a firewall, set HF_ENDPOINT to a mirror, or copy ~/.cache/huggingface "
-            "from a machine that has the model."
+            "Behind a firewall, set HF_ENDPOINT to a mirror, or copy ~/.cache/huggingface and "
+            "diplolens's cache (on Linux, ~/.cache/diplolens) from a machine that has the model."
         ) from None

@@ -7,8 +7,9 @@ same bytes whatever llama.cpp is installed. That matters: a calibration belongs 
 import json
 import math
 from collections.abc import Collection
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gguf
 import numpy as np
@@ -19,44 +20,66 @@ from tqdm.auto import tqdm
 from diplolens.atomic import replacing
 from diplolens.backends.llamacpp.families import Family, family_of, pre_tokenizer_of
 from diplolens.errors import DiplolensError
-from diplolens.hub import fetch
+from diplolens.hub import fetch, temporary_files
 from diplolens.tensors import Tensor, floats, tensors
 
-_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
-_TEMPLATE = "chat_template.jinja"
+_WEIGHTS = "model.safetensors"
 _FOUR_BITS_FROM = 1e9
 """Models with fewer parameters lose too much at four bits, and are quick enough at eight."""
 
 
-def convert(repo: str, files: Collection[str], target: Path, *, progress: bool) -> None:
+class _Source(NamedTuple):
+    family: Family
+    config: dict[str, Any]
+    tokenizer: dict[str, Any]
+    template: str
+    shards: list[str]
+
+
+def is_convertible(model: str, files: Collection[str]) -> bool:
+    """Whether these files of the repository are enough. No others are fetched."""
+    return _source(model, files) is not None
+
+
+def convert(model: str, files: Collection[str], target: Path, *, progress: bool) -> None:
     """Write the GGUF of the repository that has these files."""
-    config, tokenizer = (_json(repo, name) for name in ("config.json", "tokenizer.json"))
-    family, pre_tokenizer = family_of(config), pre_tokenizer_of(tokenizer)
-    if not family or not pre_tokenizer:
+    if (source := _source(model, files)) is None:
         raise DiplolensError(
-            f"{repo} has no GGUF file, and only SmolLM2, SmolLM3 and Granite 3 can be converted. "
-            "Name a repository that has one, as hf:REPO:FILE."
+            f"{model} has no GGUF file, and only instruct models of the SmolLM2, SmolLM3 and "
+            "Granite 3 families can be converted. Name a repository that has one, as hf:REPO:FILE."
         )
-    template = (
-        fetch(repo, _TEMPLATE).read_text(encoding="utf-8")
-        if _TEMPLATE in files
-        else _json(repo, "tokenizer_config.json")["chat_template"]
-    )
-    shards = _json(repo, _INDEX)["weight_map"].values() if _INDEX in files else [_WEIGHTS]
-    source = {k: v for name in sorted({*shards}) for k, v in tensors(fetch(repo, name)).items()}
-    with replacing(target) as partial:
-        writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[family.architecture])
+    architecture = gguf.MODEL_ARCH_NAMES[source.family.architecture]
+    with replacing(target) as partial, closing(gguf.GGUFWriter(partial, architecture)) as writer:
         try:
-            _describe_network(writer, family, config)
-            _describe_tokenizer(writer, config, tokenizer, pre_tokenizer)
-            writer.add_chat_template(template)
-            _write_tensors(writer, family, config, source, progress)
-        finally:
-            writer.close()
+            _describe_network(writer, source.family, source.config)
+            _describe_tokenizer(writer, source.config, source.tokenizer)
+        except KeyError as error:
+            raise DiplolensError(f"{model} cannot be converted: it gives no {error}.") from None
+        writer.add_chat_template(source.template)
+        with temporary_files(model, source.shards, target.with_suffix(".download")) as shards:
+            weights = {name: tensor for path in shards for name, tensor in tensors(path).items()}
+            _write_tensors(writer, source.family, source.config, weights, progress)
 
 
-def _json(repo: str, name: str) -> Any:
-    return json.loads(fetch(repo, name).read_bytes())
+def _source(model: str, files: Collection[str]) -> _Source | None:
+    def text(name: str) -> str:
+        return fetch(model, name).read_text(encoding="utf-8") if name in files else ""
+
+    def parsed(name: str) -> Any:
+        try:
+            return json.loads(text(name) or "{}")
+        except ValueError as error:
+            raise DiplolensError(f"{name} of {model} is not valid JSON: {error}") from None
+
+    config, tokenizer = parsed("config.json"), parsed("tokenizer.json")
+    config |= config.get("rope_parameters") or {}  # Where transformers 5 puts them.
+    family = family_of(config, tokenizer)
+    template = text("chat_template.jinja") or parsed("tokenizer_config.json").get("chat_template")
+    index = parsed(f"{_WEIGHTS}.index.json")
+    shards = sorted({*index["weight_map"].values()}) if index else [_WEIGHTS]
+    if family and isinstance(template, str) and {*shards} <= {*files}:
+        return _Source(family, config, tokenizer, template, shards)
+    return None
 
 
 def _describe_network(writer: gguf.GGUFWriter, family: Family, config: dict[str, Any]) -> None:
@@ -74,7 +97,7 @@ def _describe_network(writer: gguf.GGUFWriter, family: Family, config: dict[str,
 
 
 def _describe_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any], pre_tokenizer: str
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
 ) -> None:
     vocabulary = {n: (text, TokenType.NORMAL) for text, n in tokenizer["model"]["vocab"].items()}
     for token in tokenizer["added_tokens"]:
@@ -85,7 +108,7 @@ def _describe_tokenizer(
     tokens, kinds = zip(*rows, strict=True)
     merges = tokenizer["model"]["merges"]
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(pre_tokenizer)
+    writer.add_tokenizer_pre(pre_tokenizer_of(tokenizer))
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
@@ -98,13 +121,13 @@ def _write_tensors(
     writer: gguf.GGUFWriter,
     family: Family,
     config: dict[str, Any],
-    source: dict[str, Tensor],
+    weights: dict[str, Tensor],
     progress: bool,
 ) -> None:
     names = gguf.get_tensor_name_map(family.architecture, config["num_hidden_layers"])
-    large = sum(math.prod(tensor.shape) for tensor in source.values()) >= _FOUR_BITS_FROM
+    large = sum(math.prod(tensor.shape) for tensor in weights.values()) >= _FOUR_BITS_FROM
     plan = []
-    for name, tensor in sorted(source.items()):
+    for name, tensor in sorted(weights.items()):
         storage = Storage.Q4_0 if large and ".layers." in name else Storage.Q8_0
         storage = Storage.F32 if len(tensor.shape) == 1 else storage
         shape = gguf.quant_shape_to_byte_shape(tensor.shape, storage)

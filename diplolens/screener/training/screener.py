@@ -10,7 +10,7 @@ import numpy as np
 
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.hub import fetch
+from diplolens.hub import fetch, pinned
 from diplolens.posts.text import clauses, plain
 from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.fitted import AUTHORS, ENCODER, NGRAMS, Manifest
@@ -76,7 +76,7 @@ def fit_screener(
         if output not in learned and known >= FEWEST_EXAMPLES:
             blends[output] = Blend(encoder=0, ngrams=0, bias=logit(0.5 / (known + 1)))
     return Manifest(
-        base=recipe.encoder,
+        base=pinned(recipe.encoder),
         base_digest=vocabulary.digest,
         recipe=recipe.hash(examples, codebook),
         definition_hashes=codebook.definition_hashes,

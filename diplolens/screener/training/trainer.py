@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from tqdm.auto import tqdm
 
 from diplolens.atomic import replacing
-from diplolens.hub import explained
+from diplolens.hub import explained, repo_and_revision
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 _WARMUP = 0.08
@@ -30,8 +30,9 @@ class Hyper(NamedTuple):
 def pretrained(kind: Any, name: str | Path, **options: Any) -> Any:
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    repo, revision = repo_and_revision(str(name))
     with explained(str(name)):
-        return kind.from_pretrained(name, **options)
+        return kind.from_pretrained(repo, revision=revision, **options)
 
 
 def start_at_base_rates(head: torch.nn.Linear, targets: torch.Tensor) -> None:
