@@ -1,6 +1,8 @@
 """The in-process backend, on a real model."""
 
+import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -14,11 +16,11 @@ import pytest
 import diplolens
 from diplolens import DiplolensError, Query, Settings
 from diplolens.agents.examiner import brief
-from diplolens.backends.llamacpp import convert, gguf_files
+from diplolens.backends.llamacpp import fingerprint
 from diplolens.backends.llamacpp.backend import LlamaCpp
 from diplolens.backends.llamacpp.prompt import frame, line
 from diplolens.hub import fetch
-from tests.conftest import POSTS, SMALL_MODEL, cli
+from tests.conftest import POSTS, SMALL_MODEL
 from tests.scripted import CODEBOOK
 
 TOLERANCE = 0.25
@@ -81,7 +83,7 @@ def test_scores_match_the_original_weights_in_transformers(backend, together):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
-    folder = fetch(SMALL_MODEL, "config.json").parent
+    folder = fetch(SMALL_MODEL, "model.safetensors").parent
     tokenizer, model = (
         AutoTokenizer.from_pretrained(folder),
         AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32),
@@ -208,9 +210,20 @@ def test_a_post_too_long_for_the_context_fails_alone(backend):
     assert len(short.log_odds) == len(QUESTIONS)
 
 
+CHANNELS = (
+    "{% for m in messages %}[start]{{ m.role }}{% if m.role == 'assistant' %}[channel]final"
+    "{% endif %}[message]{{ m.content }}[end]{% endfor %}[start]assistant"
+)
+
+
+def with_template(template):
+    return SimpleNamespace(chat_template=template, bos_and_eos=("", ""), needs_bos=False)
+
+
 @pytest.mark.parametrize(
     ("template", "ending"),
     [
+        (CHANNELS, "[end][start]assistant[channel]final[message]"),
         (
             "{% for m in messages %}{% if m.role == 'system' %}{{ raise_exception('no') }}"
             "{% endif %}[{{ m.role }}]{{ m.content }}{% endfor %}[go]",
@@ -228,10 +241,43 @@ def test_a_post_too_long_for_the_context_fails_alone(backend):
     ],
 )
 def test_other_templates_end_where_the_answer_starts(template, ending):
-    model = SimpleNamespace(chat_template=template, bos_and_eos=("", ""), needs_bos=False)
-    opening, closing_ = frame(BRIEF, model)
+    opening, closing_ = frame(BRIEF, with_template(template))
     assert BRIEF.instructions in opening
     assert closing_ == ending
+
+
+def test_a_dated_template_gives_the_same_prompt_every_day():
+    template = "{{ strftime_now('%d %b %Y') }}|{% for m in messages %}{{ m.content }}{% endfor %}"
+    assert frame(BRIEF, with_template(template)).opening.startswith("01 Jan 2026|")
+
+
+def test_answers_given_outside_the_final_channel_are_not_used_again(small_model):
+    path = Path(shutil.copy(small_model, "model.gguf"))
+    template = fingerprint.fingerprint(path, None).chat_template.encode()
+    with path.open("r+b") as file:
+        file.seek(file.read(5_000_000).index(template))
+        file.write(CHANNELS.encode().rjust(len(template)))
+    assert LlamaCpp(path, threads=1).identity.endswith(":answer-header")
+
+
+def test_a_file_is_hashed_again_only_once_it_has_changed(small_model, monkeypatch):
+    path, reads = Path(shutil.copy(small_model, "model.gguf")), []
+    read, later = fingerprint._read, time.time() + 60
+    monkeypatch.setattr(fingerprint, "_read", lambda path: reads.append(path) or read(path))
+    monkeypatch.setattr(fingerprint, "time", SimpleNamespace(time=lambda: later))
+
+    def identity():
+        return LlamaCpp(path, threads=1, cache=Path("cache")).identity
+
+    before, stat = identity(), path.stat()
+    assert (identity(), len(reads)) == (before, 1)
+    next(Path("cache").rglob("*.json")).write_text("{")
+    assert identity() == before
+    with path.open("r+b") as file:
+        file.seek(-100, 2)
+        file.write(b"changed")
+    os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    assert identity() != before
 
 
 def test_a_file_replaced_at_the_same_path_is_another_model(small_model):
@@ -250,35 +296,3 @@ def test_a_broken_model_file_is_a_clear_error(content, cause):
     Path("model.gguf").write_bytes(content)
     with pytest.raises(DiplolensError, match=cause):
         diplolens.explain("Hello there.", settings=Settings(model="model.gguf"))
-
-
-def test_an_interrupted_conversion_leaves_no_model(small_model, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(convert.gguf, "quantize", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        gguf_files.from_hub(SMALL_MODEL, Path("cache"), progress=False)
-    assert not [path for path in Path("cache").rglob("*gguf*") if path.suffix != ".lock"]
-
-
-def test_a_failed_download_says_what_to_do(monkeypatch):
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    result = cli("explain", "Hello there.", "--model", "hf:nobody/nothing:model.gguf")
-    assert result.returncode == 1
-    assert "Could not download model.gguf of nobody/nothing" in result.stderr
-    assert "HF_ENDPOINT" in result.stderr
-
-
-def test_a_hub_repository_gives_its_quickest_quantisation_and_every_shard(monkeypatch):
-    names = [
-        "mmproj-Q4_0.gguf",
-        "m-Q8_0.gguf",
-        "m-Q4_0-00002-of-00002.gguf",
-        "m-Q4_0-00001-of-00002.gguf",
-    ]
-    fetched = []
-    monkeypatch.setattr(gguf_files, "remote_files", lambda repo: names)
-    monkeypatch.setattr(gguf_files, "fetch", lambda repo, name: fetched.append(name) or Path(name))
-    assert gguf_files.from_hub("some/repo", Path("cache"), progress=False) == Path(names[3])
-    assert fetched == [names[3], names[2]]

@@ -18,7 +18,11 @@ def open_backend(
         from diplolens.backends.llamacpp.backend import LlamaCpp
 
         return LlamaCpp(
-            path, threads=settings.threads, gpu_layers=settings.gpu_layers, context=settings.context
+            path,
+            threads=settings.threads,
+            gpu_layers=settings.gpu_layers,
+            context=settings.context,
+            cache=settings.cache,
         )
 
     from diplolens.backends.remote import opening as remote

@@ -1,6 +1,5 @@
 """A local GGUF model, asked everything about a post in one decode."""
 
-import hashlib
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +11,8 @@ import numpy as np
 
 from diplolens.backends.base import Backend, Brief, Chat, Query, Reply
 from diplolens.backends.llamacpp.context import Context, Entry, has_gpu, in_a_row
-from diplolens.backends.llamacpp.prompt import frame, line
+from diplolens.backends.llamacpp.fingerprint import fingerprint
+from diplolens.backends.llamacpp.prompt import answer_header, frame, line
 from diplolens.backends.llamacpp.writer import Writer
 from diplolens.errors import DiplolensError
 
@@ -31,9 +31,15 @@ class LlamaCpp(Backend):
     reads_definitions = False
 
     def __init__(
-        self, path: Path, *, threads: int, gpu_layers: int = -1, context: int | None = None
+        self,
+        path: Path,
+        *,
+        threads: int,
+        gpu_layers: int = -1,
+        context: int | None = None,
+        cache: Path | None = None,
     ) -> None:
-        self.name, self._path = path.name, path
+        self.name, self._path, self._cache = path.name, path, cache
         self._threads, self._gpu_layers = threads, gpu_layers
         self._on_gpu = gpu_layers != 0 and has_gpu()
         # A CPU gains nothing from several posts a decode, as its cost is the number of tokens.
@@ -45,10 +51,9 @@ class LlamaCpp(Backend):
 
     @cached_property
     def identity(self) -> str:
-        with self._path.open("rb") as file:
-            if file.read(4) != b"GGUF":
-                raise DiplolensError(f"{self._path} is not a GGUF file.")
-            return f"gguf:{hashlib.file_digest(file, 'sha256').hexdigest()}"
+        digest, template = fingerprint(self._path, self._cache)
+        # Answers that were given without the header belong to another prompt.
+        return f"gguf:{digest}" + (":answer-header" if template and answer_header(template) else "")
 
     @property
     def facts(self) -> Mapping[str, str]:

@@ -15,23 +15,49 @@ from diplolens.errors import DiplolensError
 from diplolens.signals.maths import Floats
 
 _ERROR_LEVELS = (3, 4)
-_complaints: deque[str] = deque(maxlen=3)
+_errors: deque[str] = deque(maxlen=3)
 
 
 @lib.llama_log_callback  # type: ignore[untyped-decorator]
 def _log(level: int, text: bytes, _: object) -> None:
     if level in _ERROR_LEVELS:
-        _complaints.append(text.decode(errors="replace").strip())
+        _errors.append(text.decode(errors="replace").strip())
 
 
 def _failure(what: str) -> DiplolensError:
-    return DiplolensError(f"llama.cpp could not {what}: {'; '.join(_complaints)}")
+    return DiplolensError(f"llama.cpp could not {what}: {'; '.join(_errors)}")
 
 
 def has_gpu() -> bool:
     lib.llama_log_set(_log, ctypes.c_void_p(0))
     lib.llama_backend_init()
     return bool(lib.llama_supports_gpu_offload())
+
+
+def stored_template(path: Path) -> str | None:
+    """A file's chat template, read without loading its weights."""
+    model = _load(path, vocab_only=True)
+    try:
+        return _template(model)
+    finally:
+        lib.llama_model_free(model)
+
+
+def _load(path: Path, *, gpu_layers: int = 0, vocab_only: bool = False) -> Any:
+    _errors.clear()
+    loading = lib.llama_model_default_params()
+    loading.n_gpu_layers = gpu_layers if has_gpu() else 0
+    loading.vocab_only = vocab_only
+    # The CPU kernels repack the weights, so mapping the file too would count them twice.
+    loading.load_mode = lib.LLAMA_LOAD_MODE_NONE
+    if not (model := lib.llama_model_load_from_file(bytes(path), loading)):
+        raise _failure(f"load {path}")
+    return model
+
+
+def _template(model: Any) -> str | None:
+    template = lib.llama_model_chat_template(model, None)
+    return template.decode() if template else None
 
 
 class Entry(NamedTuple):
@@ -53,14 +79,7 @@ class Context:
     def __init__(
         self, path: Path, *, size: int, sequences: int, threads: int, gpu_layers: int
     ) -> None:
-        _complaints.clear()
-        loading = lib.llama_model_default_params()
-        loading.n_gpu_layers = gpu_layers if has_gpu() else 0
-        # The CPU kernels repack the weights, so mapping the file too would count them twice.
-        loading.load_mode = lib.LLAMA_LOAD_MODE_NONE
-        self._model: Any = lib.llama_model_load_from_file(bytes(path), loading)
-        if not self._model:
-            raise _failure(f"load {path}")
+        self._model = _load(path, gpu_layers=gpu_layers)
         self.can_share = not (
             lib.llama_model_is_recurrent(self._model) or lib.llama_model_is_hybrid(self._model)
         )
@@ -82,8 +101,7 @@ class Context:
 
     @property
     def chat_template(self) -> str | None:
-        template = lib.llama_model_chat_template(self._model, None)
-        return template.decode() if template else None
+        return _template(self._model)
 
     @property
     def bos_and_eos(self) -> tuple[str, str]:

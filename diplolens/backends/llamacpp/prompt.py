@@ -5,6 +5,7 @@ pays for the template's closing once a post, where a question in the user's turn
 """
 
 from datetime import datetime
+from functools import cache
 from typing import Any, NamedTuple
 
 from jinja2 import TemplateError
@@ -53,15 +54,34 @@ def frame(brief: Brief, context: Context) -> Frame:
 
 
 def rendered(messages: list[Any], context: Context) -> str:
-    """Up to the assistant's next word, with thinking turned off."""
+    """The prompt up to the first word of the assistant's answer, with thinking turned off."""
     if (template := context.chat_template) is None:
         raise DiplolensError("This GGUF has no chat template. Use the model's instruct version.")
     bos, eos = context.bos_and_eos
-    try:
-        formatter = _Formatter(template, eos, bos)
-        prompt: str = formatter(messages=messages, enable_thinking=False).prompt
-    except (TemplateError, ValueError) as error:
-        raise DiplolensError(f"The model's chat template could not be filled in: {error}") from None
-    if prompt.rstrip().endswith("<think>"):
-        prompt += "\n</think>\n\n"
+    prompt = _filled(template, messages, bos, eos)
+    prompt += "\n</think>\n\n" if _is_thinking(prompt) else answer_header(template, bos, eos)
     return bos + prompt if context.needs_bos and not prompt.startswith(bos) else prompt
+
+
+@cache
+def answer_header(template: str, bos: str = "", eos: str = "") -> str:
+    """What a template puts before an answer but leaves out of a prompt, for the model to choose.
+
+    It is empty for most. gpt-oss's prompt ends before the name of a channel, so it gets the final.
+    """
+    user, assistant = {"role": "user", "content": "?"}, {"role": "assistant", "content": _SLOT}
+    prompt = _filled(template, [user], bos, eos)
+    answered, _, _ = _filled(template, [user, assistant, user], bos, eos).partition(_SLOT)
+    header = answered.removeprefix(prompt) if answered.startswith(prompt) else ""
+    return header if header.strip() and not _is_thinking(prompt) else ""
+
+
+def _is_thinking(prompt: str) -> bool:
+    return prompt.rstrip().endswith("<think>")
+
+
+def _filled(template: str, messages: list[Any], bos: str, eos: str) -> str:
+    try:
+        return _Formatter(template, eos, bos)(messages=messages, enable_thinking=False).prompt
+    except (TemplateError, TypeError, ValueError) as error:
+        raise DiplolensError(f"The model's chat template could not be filled in: {error}") from None
