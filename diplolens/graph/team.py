@@ -56,10 +56,13 @@ def open_team(
     identifier = identifier_for(settings, codebook, fitted)
     with open_models(settings, codebook, log, budget) as models:
         examiner = Examiner(codebook, models)
-        calibrations = {
-            role: calibrated(role, model.backend, examiner, codebook, fitted, settings)
-            for role, model in models.items()
-        }
+        with ThreadPoolExecutor(1) as loader:
+            if models and settings.screener and fitted.screened(codebook):
+                loader.submit(lambda: fitted.reader)  # While a server answers the probes.
+            calibrations = {
+                role: calibrated(role, model.backend, examiner, codebook, fitted, settings)
+                for role, model in models.items()
+            }
         with form_team(settings, codebook, fitted, examiner, calibrations, identifier) as team:
             yield team
 
