@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from diplolens.backends.base import NEEDS_ROOM, Backend, Brief, Chat, Query, Reply
+from diplolens.backends.scheduling import ShortestFirst
 from diplolens.errors import DiplolensError
 from diplolens.storage import migrations
 from diplolens.storage.hashing import content_hash
@@ -101,7 +102,7 @@ class Dispatcher:
             content_hash("answer", backend.identity, brief.hashed, brief.definitions),
             migrations.answer_salt(backend.identity, brief),
         )
-        self._pool = pool
+        self._pool = ShortestFirst(pool)
         self._fatal: BaseException | None = None
 
     def ask(self, queries: Sequence[Query]) -> list[Answered]:
