@@ -53,5 +53,8 @@ def _pace(team: Team, settings: Settings) -> Pace:
     if not backends:
         return Pace(256, 2)
     width = max(backend.batch_size * backend.concurrency for backend in backends)
-    posts = min(width * (16 if settings.effort == "balanced" else 4), max(width, 512))
-    return Pace(posts, 3 if all(backend.concurrency > 1 for backend in backends) else 1)
+    most = max(width, 512)
+    if all(backend.concurrency > 1 for backend in backends):
+        # Small batches, as a server idles until the first is screened.
+        return Pace(min(max(4 * width, 64), most), 4)
+    return Pace(min(width * (16 if settings.effort == "balanced" else 4), most))

@@ -31,7 +31,7 @@ from diplolens.terminal import progress
 
 File = str | Path
 _MOST_BATCHES = 1024
-"""A thread is started only for a batch that is under way, which on one machine is three."""
+"""A thread is started only for a batch that is under way, which on one machine is four."""
 
 
 def label(
