@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from diplolens import Marks, Run
+from diplolens import Marks, Run, Settings, label
 from diplolens.backends.llamacpp.gguf_files import from_hub
 from diplolens.runs.store.catalogue import Catalogue
 
@@ -46,6 +46,15 @@ def isolated(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def small_model(tmp_path_factory):
     return from_hub(SMALL_MODEL, tmp_path_factory.mktemp("cache"), progress=False)
+
+
+@pytest.fixture(scope="session")
+def hundred_posts(tmp_path_factory):
+    """A run file, to be copied. Its ids are as long as X's."""
+    posts = [post | {"id": str(1350000000000000001 + n)} for n, post in enumerate(numbered(100))]
+    folder = tmp_path_factory.mktemp("hundred")
+    settings = Settings(effort="fast", cache=folder / "cache")
+    return label(write_jsonl(folder / "in.jsonl", posts), folder / "out.csv", settings=settings).run
 
 
 def cli(*arguments, **options):

@@ -41,6 +41,12 @@ class Entry:
     """The chance that the most doubtful of the model's decisions is wrong."""
 
 
+def random_number(post: int, copy: int, seed: int = 0) -> float:
+    """From 0 to 1, and always the same for one row and seed."""
+    key = b"%d %d" % (post, copy) + b" %d" % seed * bool(seed)
+    return int.from_bytes(hashlib.blake2b(key).digest()[:8]) / 2**64
+
+
 class Catalogue:
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -102,15 +108,19 @@ class Catalogue:
     def is_reviewed(self, entry: Entry) -> bool:
         return self.final(entry)[1] in ("accepted", "corrected")
 
+    def labelled(self) -> dict[tuple[int, int], Entry]:
+        """The labelled rows, by their post and which of its rows they are, from 1."""
+        copies, found = Counter[int](), {}
+        for entry in self.entries:
+            if entry.status == "ok":
+                copies[entry.post] += 1
+                found[entry.post, copies[entry.post]] = entry
+        return found
+
     def shuffled(self) -> list[Entry]:
         """The labelled rows, in a random order that stays the same as the run grows."""
-        copies = Counter[int]()
-
-        def draw(entry: Entry) -> bytes:
-            copies[entry.post] += 1
-            return hashlib.blake2b(b"%d %d" % (entry.post, copies[entry.post])).digest()[:8]
-
-        return sorted((entry for entry in self.entries if entry.status == "ok"), key=draw)
+        rows = self.labelled()
+        return [rows[key] for key in sorted(rows, key=lambda key: random_number(*key))]
 
     def random_sample(self) -> list[Entry]:
         """It ends at the first row that was passed over, as passing over is not random."""

@@ -1,7 +1,8 @@
-"""A person's review of a post, which is kept beside the model's verdict."""
+"""People's codes for a post, which are kept beside the model's verdict, and their combination."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,6 +15,8 @@ from diplolens.runs.store.database import decoding, scalar, text_id, text_of, to
 from diplolens.runs.store.schema import DEFAULT_CODER
 
 Status = Literal["accepted", "corrected", "partial"]
+Kind = Literal["blind", "assisted", "settled"]
+"""Coded with no other labels in sight, with the model's, or with those of coders who disagree."""
 _LEVELS = ("techniques", "narratives", "leaning")
 FIELDS = ("review", *(f"model_{level}" for level in _LEVELS))
 """What the results of a run with reviews have besides."""
@@ -29,6 +32,11 @@ class Marks(NamedTuple):
     def of(cls, result: Mapping[str, Any]) -> "Marks":
         yes = frozenset(result["techniques"] + result["narratives"])
         return cls(yes, frozenset(result["leaning"]))
+
+    @classmethod
+    def decided(cls, decisions: Mapping[str, str | None]) -> "Marks":
+        """From yes, leaning or no for each label."""
+        return cls(*(frozenset(x for x, d in decisions.items() if d == own) for own in cls._fields))
 
     def decision(self, label: str) -> str:
         return "yes" if label in self.yes else "leaning" if label in self.leaning else "no"
@@ -49,41 +57,97 @@ class Review(NamedTuple):
         return marks, "accepted" if marks == model else "corrected"
 
 
+class Code(NamedTuple):
+    """One coder's labels for one post."""
+
+    post: int
+    coder: str
+    kind: Kind
+    marks: Marks
+    judged: frozenset[str]
+
+
+def combine(codes: Iterable[Code]) -> Review:
+    """One review from a post's codes, given oldest first.
+
+    A settled label stands. Otherwise each coder's latest code is a vote, and a majority decides.
+    A label whose votes for and against are tied is not among those judged.
+    """
+    votes = defaultdict[str, dict[str, str]](dict)
+    settled = {}
+    for code in codes:
+        for label in code.judged:
+            votes[label][code.coder] = code.marks.decision(label)
+            if code.kind == "settled":
+                settled[label] = code.marks.decision(label)
+    decisions = {label: _majority([*cast.values()]) for label, cast in votes.items()} | settled
+    return Review(Marks.decided(decisions), frozenset(x for x, d in decisions.items() if d))
+
+
+def _majority(votes: list[str]) -> str | None:
+    if (lead := 2 * votes.count("yes") - len(votes)) >= 0:
+        return "yes" if lead else None
+    return "leaning" if votes.count("leaning") > votes.count("no") else "no"
+
+
 class Reviews(dict[int, Review]):
-    """The default coder's reviews, by post."""
+    """The review of each post that has one: all its coders' codes, combined."""
 
     def __init__(self, database: sqlite3.Connection, path: Path | None, codebook: Codebook) -> None:
         self._database, self._path, self._hashes = database, path, codebook.definition_hashes
-        query, judged = (
-            "SELECT post, judged, yes, leaning FROM reviews WHERE coder = ?",
-            cache(self._judged),
-        )
+        self.codes: dict[int, list[Code]] = {}
+        """By post, oldest first."""
+        query = "SELECT post, coder, kind, judged, yes, leaning FROM reviews ORDER BY rowid"
+        judged = cache(self._judged)
         with decoding():
-            for post, seen, *stored in database.execute(query, [DEFAULT_CODER]):
+            for post, coder, kind, seen, *stored in database.execute(query):
                 marks = Marks(*(frozenset(orjson.loads(labels)) for labels in stored))
-                self[post] = Review(marks, judged(seen))
+                self.codes.setdefault(post, []).append(Code(post, coder, kind, marks, judged(seen)))
+        self.update({post: combine(codes) for post, codes in self.codes.items()})
 
     def _judged(self, text: int) -> frozenset[str]:
         seen = orjson.loads(text_of(self._database, text))
         return frozenset(label for label, _ in self._hashes.items() & seen.items())
 
-    def save(self, post: int, marks: Marks | None, judged: Iterable[str] = ()) -> None:
+    def code(self, post: int, coder: str, kind: Kind) -> Code | None:
+        own = (c for c in self.codes.get(post, ()) if (c.coder, c.kind) == (coder, kind))
+        return next(own, None)
+
+    def save(
+        self,
+        post: int,
+        marks: Marks | None,
+        judged: Iterable[str] = (),
+        coder: str = DEFAULT_CODER,
+        kind: Kind = "assisted",
+    ) -> None:
         """Store a person's labels for a post or, with None, withdraw them."""
+        labels = frozenset(() if marks is None else judged)
+        self.save_all([Code(post, coder, kind, marks or Marks(), labels)])
+
+    def save_all(self, codes: Sequence[Code]) -> None:
+        """In one transaction. Each replaces the code of its post, coder and kind."""
         assert self._path, "A temporary run takes no reviews."
-        seen = {label: self._hashes[label] for label in judged}
-        query, key = "SELECT digest FROM posts WHERE id = ?", (post, DEFAULT_CODER)
         with updating(self._path) as database:
-            if scalar(database, query, post) != (scalar(self._database, query, post) or b""):
-                raise DiplolensError("The run's input has been replaced. Open it again.")
-            database.execute("DELETE FROM reviews WHERE post = ? AND coder = ?", key)
-            if marks is not None:
-                database.execute(
-                    "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, datetime('now'))",
-                    [*key, *(to_json(sorted(m)) for m in marks), text_id(database, to_json(seen))],
-                )
-        self.pop(post, None)
-        if marks is not None:
-            self[post] = Review(marks, frozenset(seen))
+            for code in codes:
+                self._write(database, code)
+        for code in codes:
+            kept = [c for c in self.codes.pop(code.post, ()) if c[:3] != code[:3]]
+            self.pop(code.post, None)
+            if kept := kept + [code] * bool(code.judged):
+                self.codes[code.post], self[code.post] = kept, combine(kept)
+
+    def _write(self, database: sqlite3.Connection, code: Code) -> None:
+        query = "SELECT digest FROM posts WHERE id = ?"
+        if scalar(database, query, code.post) != (scalar(self._database, query, code.post) or b""):
+            raise DiplolensError("The run's input has been replaced. Open it again.")
+        database.execute("DELETE FROM reviews WHERE (post, coder, kind) = (?, ?, ?)", code[:3])
+        if seen := {label: self._hashes[label] for label in sorted(code.judged)}:
+            marks = (to_json(sorted(labels)) for labels in code.marks)
+            database.execute(
+                "INSERT INTO reviews VALUES (?, ?, ?, ?, ?, ?, datetime('now'))",
+                [*code[:3], *marks, text_id(database, to_json(seen))],
+            )
 
 
 def reviewed(verdict: dict[str, Any], review: Review | None, codebook: Codebook) -> dict[str, Any]:

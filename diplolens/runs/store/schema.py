@@ -76,15 +76,27 @@ INSERT INTO agents SELECT id, 'specialist', substr(text, 1, instr(text, ' ') - 1
 WHERE substr(text, instr(text, ' ')) IN (' detector', ' extractor');
 
 -- A post now keeps its id, and so its reviews, when the columns that describe it change.
+-- `kind` is blind, assisted (the model's labels were shown) or settled. Later rows have higher ids.
 ALTER TABLE reviews RENAME TO unsigned_reviews;
 CREATE TABLE reviews (
-    post INTEGER NOT NULL REFERENCES posts, coder TEXT NOT NULL,
+    post INTEGER NOT NULL REFERENCES posts, coder TEXT NOT NULL, kind TEXT NOT NULL,
     yes TEXT NOT NULL, leaning TEXT NOT NULL, judged INTEGER NOT NULL REFERENCES texts,
-    time TEXT NOT NULL, PRIMARY KEY (post, coder)
+    time TEXT NOT NULL, PRIMARY KEY (post, coder, kind)
 );
 INSERT INTO reviews
-SELECT post, '{DEFAULT_CODER}', yes, leaning, judged, time FROM unsigned_reviews;
+SELECT post, '{DEFAULT_CODER}', 'assisted', yes, leaning, judged, time FROM unsigned_reviews;
 DROP TABLE unsigned_reviews;
+
+-- A sample is a random order of all the rows that were labelled when it was drawn, and a sheet has
+-- the start of it. `copy` tells apart the rows of one post. `weight` is its relative chance.
+CREATE TABLE samples (
+    id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, seed INTEGER NOT NULL, time TEXT NOT NULL
+);
+CREATE TABLE draws (
+    sample INTEGER NOT NULL REFERENCES samples, rank INTEGER NOT NULL,
+    post INTEGER NOT NULL REFERENCES posts, copy INTEGER NOT NULL, weight REAL NOT NULL,
+    PRIMARY KEY (sample, rank)
+) WITHOUT ROWID;
 
 -- How many posts an output has with labels, and how many had failed or were still to do.
 ALTER TABLE outputs ADD COLUMN labelled INTEGER NOT NULL DEFAULT 0;

@@ -21,8 +21,9 @@ from diplolens.runs.store.inputs import POST_FIELDS, write_rows
 _FIRST_ROWS = """SELECT post, id, id = CAST(min(position) AS TEXT) AS numbered, account
 FROM rows GROUP BY post"""
 _COPY_REVIEWS = """INSERT OR IGNORE INTO reviews
-SELECT :to, coder, yes, leaning, judged, time FROM reviews WHERE post = :from"""
-_CONFLICTS = """SELECT 1 FROM reviews a JOIN reviews b USING (coder)
+SELECT :to, coder, kind, yes, leaning, judged, time FROM reviews
+WHERE post = :from ORDER BY rowid"""
+_CONFLICTS = """SELECT 1 FROM reviews a JOIN reviews b USING (coder, kind)
 WHERE a.post = ? AND b.post = ? AND (a.yes, a.leaning, a.judged) != (b.yes, b.leaning, b.judged)"""
 
 
@@ -158,6 +159,7 @@ class _Tracker:
             "DELETE FROM posts WHERE id IN (SELECT post FROM stale)",
             "UPDATE posts SET id = old FROM moves WHERE id = new",
             "UPDATE rows SET post = old FROM moves WHERE post = new",
+            "DELETE FROM draws WHERE post NOT IN (SELECT id FROM posts)",
             "INSERT INTO erasures VALUES (datetime('now'))",
             *(f"DROP TABLE {name}" for name in ("listed", "moves", "stale")),
         ):
