@@ -56,6 +56,8 @@ class Settings(BaseSettings):
     codebook: Path | None = None
     fitted: Path | None = None
     accounts: Path | None = None
+    accounts_actor_column: str | None = None
+    actor: str | None = None
     screener: bool = True
     calibration: Literal["fitted", "probes"] = "fitted"
     system: Literal["agents", "one-call", "few-shot"] = "agents"

@@ -173,7 +173,7 @@ def test_a_failure_is_never_a_label():
 
 
 def test_the_actor_comes_from_the_column_then_the_list_then_inference():
-    Path("accounts.csv").write_text("cuenta,país\n@Listed,Rusia\nelsewhere,Brazil\n", "utf-8")
+    Path("accounts.csv").write_text("cuenta,actor\n@Listed,Rusia\nelsewhere,Brazil\n", "utf-8")
     posts = [
         {"text": ATTACK, "country": "EE. UU.", "account": "listed"},
         {"text": ATTACK, "account": "listed"},

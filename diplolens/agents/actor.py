@@ -1,26 +1,26 @@
 """The actor identifier: whom a post speaks for, and in what language."""
 
-from collections.abc import Callable, Collection, Mapping
-from functools import cache, partial
+from collections.abc import Collection
+from functools import partial
 from typing import NamedTuple
 
-from diplolens.codebook.schema import Codebook, folded
-from diplolens.posts.post import Post, handle
-from diplolens.screener.authors import AuthorModel
+from diplolens.codebook.schema import Codebook
+from diplolens.posts.post import Post
+from diplolens.screener.authors.attribution import Attributor
 from diplolens.screener.language import language_of
 from diplolens.signals.aggregator import Decision
 from diplolens.signals.maths import logit
 from diplolens.signals.trace import Signal, Step, Verdict
 
 NAME = "actor identifier"
-_SHORTEST_STEM = 4
 actor_step = partial(Step, NAME, kind="actor")
 
 
 class Identity(NamedTuple):
     actor: str | None
+    name: str | None
     source: str
-    """column, accounts, inferred, or none where there was nothing to go by."""
+    """As in `Attribution`, which describes these three."""
     language: str | None
     step: Step
 
@@ -30,6 +30,7 @@ class Identity(NamedTuple):
         """`measured` has the languages on which the system's accuracy is known."""
         return Verdict(
             actor=self.actor,
+            actor_name=self.name,
             actor_source=self.source,
             language=self.language,
             language_measured=self.language in measured,
@@ -44,51 +45,16 @@ class Identity(NamedTuple):
 
 
 class ActorIdentifier:
-    def __init__(
-        self,
-        codebook: Codebook,
-        accounts: Mapping[str, str],
-        authors: Callable[[], AuthorModel | None],
-    ) -> None:
-        self._codebook, self.accounts, self._authors = codebook, accounts, cache(authors)
+    def __init__(self, attributor: Attributor) -> None:
+        self.attributor = attributor
 
     def identify(self, post: Post) -> Identity:
-        language = post.language or language_of(post.text)
-        listed = self.accounts.get(handle(post.account or ""))
-        if stated := post.country or listed:
-            source = "column" if post.country else "accounts"
-            actor = self._codebook.actor_named(stated)
-            origin = "the input" if post.country else "the account list"
-            note = f"{actor or 'none of the actors'}, as {origin} says"
-            return Identity(actor, source, language, actor_step(note))
-        authors = self._authors()
-        if post.account and (actor := self._by_handle(post.account, authors)):
-            note = f"{actor}, as the handle spells its name"
-            return Identity(actor, "inferred", language, actor_step(note))
-        if authors is None and len(actors := self._codebook.actors) == 1:
-            note = f"{actors[0].id}, as it is the codebook's only actor"
-            return Identity(actors[0].id, "inferred", language, actor_step(note))
-        if authors is None:
-            note = "no actor is given, and none can be inferred"
-            return Identity(None, "none", language, actor_step(note))
-        chances = authors.probabilities(post.text, post.account)
-        actor = max(chances, key=chances.__getitem__)
-        basis = "handle and text" if post.account else "text"
+        found = self.attributor.of_post(post)
         signals = tuple(
-            Signal(candidate or "none", basis, logit(chance), logit(chance))
-            for candidate, chance in chances.items()
+            Signal(actor, "author model", logit(chance), logit(chance))
+            for actor, chance in found.probabilities
         )
-        note = f"{actor or 'none of the actors'}, inferred from {basis}"
-        return Identity(actor, "inferred", language, actor_step(note, signals=signals))
-
-    def _by_handle(self, account: str, authors: AuthorModel | None) -> str | None:
-        """For the actors that no model was trained on: the only one that the handle names."""
-        name = folded(handle(account))
-        named = [
-            actor.id
-            for actor in self._codebook.actors
-            if not (authors and actor.id in authors.actors)
-            for stems in [map(folded, (actor.name, *actor.aliases, *actor.stems))]
-            if any(len(stem) >= _SHORTEST_STEM and stem in name for stem in stems)
-        ]
-        return named[0] if len(named) == 1 else None
+        note = f"{found.actor or found.name or 'none of the actors'}, {found.reason}"
+        language = post.language or language_of(post.text)
+        step = actor_step(note, signals=signals)
+        return Identity(found.actor, found.name, found.source, language, step)

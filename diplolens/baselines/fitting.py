@@ -10,12 +10,14 @@ from diplolens.backends.dispatch import Budget
 from diplolens.baselines.manifest import MANIFEST
 from diplolens.baselines.recipes import EncoderRecipe, PropaLTLRecipe
 from diplolens.errors import DiplolensError, explained, needing
+from diplolens.graph.team import attributor_for
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import codebook_for, listed
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
+from diplolens.screener.fitted import Fitted
 from diplolens.screener.training.directory import TrainingDirectory
-from diplolens.screener.training.examples import enough_examples
+from diplolens.screener.training.examples import enough_examples, read_posts
 from diplolens.screener.training.recipe import training_hash
 from diplolens.settings import Settings
 
@@ -74,7 +76,9 @@ def _training(
         from diplolens.baselines.helpers import Job, open_helpers
 
         codebook = codebook_for(listed(labelled), settings.codebook)
-        examples = enough_examples(listed(labelled), codebook, layout or Layout())
+        attributor = attributor_for(settings, codebook, Fitted())
+        posts = read_posts(listed(labelled), layout or Layout(), attributor)
+        examples = enough_examples(posts, codebook)
         if (folder / MANIFEST).exists() and not overwrite:
             raise DiplolensError(f"{folder} has a baseline. Give --overwrite to replace it.")
         options = vars(recipe), str(settings.model)

@@ -52,7 +52,6 @@ def open_one_call(
             "prompts": [caller.opening(actor.id) for actor in codebook.actors],
             "prompt": caller.opening(None),
             "model": model.backend.identity,
-            "accounts": sorted(identifier.accounts.items()),
         }
         shown = {"system": settings.system, "models": {NAME: about(model.backend)}}
         yield System(codebook, caller.judge, Pace(256), key, shown)

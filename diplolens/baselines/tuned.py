@@ -40,7 +40,6 @@ def open_tuned(
     with open_helpers(settings, codebook, log, budget) as helpers:
         key = {
             "baseline": digest.hexdigest(),
-            "accounts": sorted(identifier.accounts.items()),
             "llm": LLM in baseline.emotions.values() and helpers.llm().backend.identity,
         }
         models = {language: {"name": name} for language, name in baseline.encoders.items()}

@@ -90,16 +90,13 @@ def label(
 def explain(
     text: Annotated[str, Argument(help="The post.")],
     settings: "Settings",
-    actor: Annotated[
-        str | None, Option(help="Whom the author speaks for. By default, inferred.")
-    ] = None,
     account: Annotated[str | None, Option(help="The author's handle.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Label one text, and show each agent's signals."""
     from diplolens.cli import traces
 
-    trace = diplolens.explain(text, actor=actor, account=account, settings=settings)
+    trace = diplolens.explain(text, actor=settings.actor, account=account, settings=settings)
     traces.show(trace, as_json=as_json)
     raise typer.Exit(0 if trace.result["status"] == "ok" else ERROR)
 

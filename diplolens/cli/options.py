@@ -59,6 +59,12 @@ def settings(
     accounts: Annotated[
         Path | None, _labels("A table of account and actor, for rows that name no actor.")
     ] = None,
+    accounts_actor_column: Annotated[
+        str | None, _labels("That table's column with the actor, if it is not called actor.")
+    ] = None,
+    actor: Annotated[
+        str | None, _labels("The actor of every post that has none. By default, it is guessed.")
+    ] = None,
     screener: Annotated[bool | None, _labels("Without it, the LLM's signals stand alone.")] = None,
     calibration: Annotated[
         Literal["fitted", "probes"] | None,

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _BINARY = ("xlsx", "parquet")
 _DEAR = 5.0
 """Dollars."""
+_ACCOUNTS_SHOWN = 10
 
 
 def check_printable(output: Path | None, format: str | None) -> None:
@@ -88,6 +89,23 @@ def show_estimate(estimate: "Estimate") -> None:
     print(f"Time:     roughly {duration(estimate.seconds)}")
 
 
+def _show_guesses(summary: Summary) -> None:
+    if summary.guessed_alone:
+        say(
+            f"Rows with no actor and no account: {summary.guessed_alone:,}. One text seldom shows "
+            "its actor, so many get no narratives. If you know it, give --actor."
+        )
+    if not summary.guessed:
+        return
+    say(f"Accounts whose actor was guessed: {len(summary.guessed):,}.")
+    for actor in dict.fromkeys(account.actor for account in summary.guessed):
+        own = [f"{a.account[:40]} ({a.rows:,})" for a in summary.guessed if a.actor == actor]
+        more = f" and {len(own) - _ACCOUNTS_SHOWN:,} more" if len(own) > _ACCOUNTS_SHOWN else ""
+        say(f"  {actor or 'No actor'}: {', '.join(own[:_ACCOUNTS_SHOWN])}{more}")
+    if path := summary.accounts_list:
+        say(f"To correct them, edit {path} and give it with --accounts.")
+
+
 def show_summary(summary: Summary, output: Path | None) -> None:
     s, usage = summary, summary.usage
     left_out = f" ({s.left_out:,} of them reposts)" if s.left_out else ""
@@ -106,6 +124,7 @@ def show_summary(summary: Summary, output: Path | None) -> None:
             f"{name[:40]} ({count:,})" for name, count in s.unknown_countries.most_common(5)
         )
         say(f"No narratives for rows whose actor is not in the codebook: {names}.")
+    _show_guesses(s)
     if s.unmeasured_language:
         say(f"Rows in a language on which accuracy was not measured: {s.unmeasured_language:,}.")
     say(

@@ -19,7 +19,11 @@ def console() -> Console:
 
 
 def verdict_lines(result: Result) -> Iterator[Text]:
-    about = (result["id"], result.get("actor") or "no actor", result.get("language"))
+    about = (
+        result["id"],
+        result.get("actor") or result.get("actor_name") or "no actor",
+        result.get("language"),
+    )
     yield Text(escape_controls("  ".join(filter(None, about))), "bold")
     yield Text(escape_controls(result["text"]))
     if result["status"] != "ok":

@@ -211,11 +211,13 @@ def _patch(node: str, team: Team, state: State, trace: Trace, changes: Changes) 
         if changes.actor is not None:
             actor = team.aggregator.codebook.actor_named(changes.actor)
             step = actor_step(f"{actor or 'none of the actors'}, as you chose")
-            identity = identity._replace(actor=actor, step=step)
-        elif trace.result.get("actor_source") == "accounts":
-            identity = Identity(
-                trace.result["actor"], "accounts", identity.language, trace.step("actor")
+            identity = identity._replace(
+                actor=actor, name=team.aggregator.codebook.name_of(actor), step=step
             )
+        elif (result := trace.result)["status"] == "ok":
+            # It may rest on the account's other posts, or on options that are not given here.
+            stored = result["actor"], result.get("actor_name"), result["actor_source"]
+            identity = Identity(*stored, identity.language, trace.step("actor"))
         return {"cases": [new_case(team, case.post, identity)]}
     if node == ESCALATE:
         plans, forced = dict(state["plans"]), _forced(changes)

@@ -35,7 +35,11 @@ def _colours(result: Result) -> dict[str, str]:
 
 
 def heading(result: Result) -> Text:
-    about = [result.get("actor") or "no actor", result.get("language"), result.get("account")]
+    about = [
+        result.get("actor") or result.get("actor_name") or "no actor",
+        result.get("language"),
+        result.get("account"),
+    ]
     about += [result.get("time"), "repost" * result["repost"]]
     return Text.assemble(
         text(result["id"], "bold"), text("  " + "  ".join(filter(None, about)), "dim")

@@ -29,7 +29,6 @@ def open_agents(
         both = {"effort": settings.effort, "fitted": fitted.digest, "screener": settings.screener}
         key = {
             **both,
-            "accounts": sorted(team.identifier.accounts.items()),
             "trust": {role: entry.model_dump_json() for role, entry in calibrations.items()},
         }
         if settings.agents:

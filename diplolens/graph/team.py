@@ -20,7 +20,8 @@ from diplolens.calibration.weights import ModelCalibration
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.graph.models import open_models
-from diplolens.posts.readers.rows import read_accounts
+from diplolens.posts.readers.accounts import read_accounts
+from diplolens.screener.authors.attribution import Attributor
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
 from diplolens.signals.aggregator import Role, SignalAggregator
@@ -44,9 +45,14 @@ class Team:
         return [agent for agents in self.rounds for agent in agents]
 
 
+def attributor_for(settings: Settings, codebook: Codebook, fitted: Fitted) -> Attributor:
+    path = settings.accounts
+    listed = read_accounts(path, settings.accounts_actor_column) if path else {}
+    return Attributor(codebook, partial(fitted.authors, codebook), listed, settings.actor)
+
+
 def identifier_for(settings: Settings, codebook: Codebook, fitted: Fitted) -> ActorIdentifier:
-    accounts = read_accounts(settings.accounts) if settings.accounts else {}
-    return ActorIdentifier(codebook, accounts, partial(fitted.authors, codebook))
+    return ActorIdentifier(attributor_for(settings, codebook, fitted))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import Any
 
 import orjson
 
-from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.codebook.schema import PROPAGANDA, Codebook, folded
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import handle
 from diplolens.report.dates import days
@@ -17,6 +17,7 @@ from diplolens.runs.store.run import Run
 
 _LISTED_BYTES = 7_000_000
 """Of posts, before compression. The chart library takes 5 MB of the page's 15."""
+_MOST_OTHER_ACTORS = 12
 _FIELDS = ("day", "account", "actor", "repost", "model", "final", "sampled")
 
 
@@ -32,6 +33,7 @@ def content(run: Run, day_first: bool | None) -> dict[str, Any]:
     day_of, techniques = days((e.time for e in entries), day_first), run.codebook.techniques
     accounts, sets, cells = _numbering(), _numbering(), Counter[tuple[Any, ...]]()
     ids = frozenset(technique.id for technique in techniques)
+    others = _other_actors(entries)
 
     def cell(entry: Entry) -> tuple[Any, ...]:
         model, final = entry.model.yes, catalogue.final(entry)[0].yes
@@ -39,7 +41,7 @@ def content(run: Run, day_first: bool | None) -> dict[str, Any]:
         return (
             day_of[entry.time],
             accounts[handle(entry.account)] if entry.account else None,
-            entry.actor,
+            entry.actor or others.get(entry.actor_name),
             int(entry.repost),
             sets[model | {PROPAGANDA} if entry.propaganda else model],
             sets[final | {PROPAGANDA} if flagged else final],
@@ -53,7 +55,8 @@ def content(run: Run, day_first: bool | None) -> dict[str, Any]:
     ]
     return {
         "labels": _labels(run.codebook, {x for own in {e.applying for e in entries} for x in own}),
-        "actors": {actor.id: actor.name for actor in run.codebook.actors},
+        "actors": {actor.id: actor.name for actor in run.codebook.actors}
+        | {name: name for name in others.values()},
         "accounts": list(accounts),
         "sets": [sorted(labels) for labels in sets],
         "cells": dict(zip(_FIELDS, zip(*cells, strict=True), strict=True), count=[*cells.values()]),
@@ -67,6 +70,16 @@ def content(run: Run, day_first: bool | None) -> dict[str, Any]:
             "sample": len(sample),
         },
     }
+
+
+def _other_actors(entries: list[Entry]) -> dict[str | None, str]:
+    """The name to show for each actor outside the codebook. The smallest of many share one."""
+    counts = Counter(e.actor_name for e in entries if e.actor_name and not e.actor)
+    spellings, shown = dict[str, str](), dict[str | None, str]()
+    for name, _ in counts.most_common():
+        fits = len(spellings) < _MOST_OTHER_ACTORS
+        shown[name] = spellings.setdefault(folded(name), name if fits else "Other actors")
+    return shown
 
 
 def _labels(codebook: Codebook, judged: set[str]) -> list[dict[str, Any]]:

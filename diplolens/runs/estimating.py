@@ -23,6 +23,7 @@ from diplolens.posts.post import Post
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.rows import read_rows
 from diplolens.posts.readers.sources import listed
+from diplolens.runs.accounts import Accounts
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.fitted import Fitted
@@ -84,11 +85,13 @@ def estimate_posts(
 
         recorder = Recorder(database)
         recorder.take_input(read_rows(paths, layout))
-        posts = (post for batch in recorder.pending(0, 1000) for post in batch.values())
+        codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
+        accounts = Accounts.of(database, settings, codebook)
+        batches = map(accounts.attributed, recorder.pending(0, 1000))
+        posts = (post for batch in batches for post in batch.values())
         sample, total = _sample((post for post in posts if post.text not in done), size)
         if done and not total:
             return Estimate(0, 0, 0, 0, 0.0, 0.0)
-        codebook, fitted = Codebook.load(settings.codebook), Fitted(settings.fitted)
         models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
         examiner = Examiner(codebook, models)
         calibrations, assumed = {}, probing.assumed(codebook)

@@ -16,7 +16,10 @@ from diplolens.posts.post import Post
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.rows import LEFT_OUT, read_rows, row_of
 from diplolens.posts.readers.sources import Source, listed
+from diplolens.posts.writers.accounts import write_accounts
 from diplolens.posts.writers.output import Output, same_file
+from diplolens.runs.accounts import Accounts
+from diplolens.runs.store.accounts import drop_outdated_verdicts
 from diplolens.runs.store.calls import total_usage
 from diplolens.runs.store.changes import Input, check_input, replace_input
 from diplolens.runs.store.database import writing
@@ -114,17 +117,20 @@ def labelled(
             layout = replace(layout, context_columns=baseline.columns)
         files = [str(source.resolve()) for source in sources if isinstance(source, Path)]
         with closing(Spool(read_rows(sources, layout), path and path.parent)) as rows:
-            worked_out, over_budget = _work(run, Input(rows, files, overwrite), settings)
+            worked_out, over_budget, accounts = _work(run, Input(rows, files, overwrite), settings)
         if output:
             output.write(run)
         summary = Summary(total_usage(database, calls_before), 0.0, worked_out, path, over_budget)
         summary.count(run, LEFT_OUT)
+        summary.guessed = accounts.guessed
+        if path and accounts.guessed:
+            summary.accounts_list = write_accounts(run, path, accounts.guessed, accounts.listed)
         summary.seconds = time.perf_counter() - started
         yield run, summary
 
 
-def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool]:
-    """Gives the number of posts worked on, and whether the cost limit stopped the work."""
+def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool, Accounts]:
+    """The number of posts worked on, whether the cost limit stopped the work, and the accounts."""
     recorder, last = Recorder(run.database), time.perf_counter()
     if run.generation():
         check_input(run.database, given, Codebook.load(settings.codebook))
@@ -138,10 +144,12 @@ def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool]:
             replace_input(run.database, given, system.codebook)
             shown = {**system.shown, "inputs": given.files}
             number = recorder.use_settings(system.key, shown, system.codebook)
+            accounts = Accounts.of(run.database, settings, system.codebook)
+            drop_outdated_verdicts(run.database, number, accounts.attributions)
         if settings.ray:
             recorder.commit()  # The workers' answers are stored by another process.
         total, done = recorder.count_pending(number), 0
-        batches = recorder.pending(number, system.pace.posts)
+        batches = map(accounts.attributed, recorder.pending(number, system.pace.posts))
         with progress("Labelling", total, settings.progress and total > 1) as bar:
             for outcomes in _judged(system, batches, budget, pool):
                 before, last = last, time.perf_counter()
@@ -149,7 +157,7 @@ def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool]:
                 bar.update(len(outcomes))
                 done += len(outcomes)
         recorder.commit()
-        return done, budget.exhausted
+        return done, budget.exhausted, accounts
 
 
 def _open(

@@ -25,7 +25,7 @@ def open_system(settings: Settings, log: CallLog, budget: Budget) -> Iterator[Sy
             **system.shown,
         }
         key = {"version": __version__, "codebook": codebook.model_dump_json(), **system.key}
-        yield replace(system, key=key, shown=shown)
+        yield replace(system, key=key | {"actor": settings.actor}, shown=shown)
 
 
 def _opened(

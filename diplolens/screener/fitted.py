@@ -8,7 +8,7 @@ from typing import Literal
 from diplolens.calibration.weights import ModelCalibration
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
-from diplolens.screener.authors import AuthorModel
+from diplolens.screener.authors.model import SHIPPED, AuthorModel
 from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.ngrams import NgramModel
 from diplolens.screener.reader import Reader
@@ -75,9 +75,9 @@ class Fitted:
         path = calibration_file(self.folder, model)
         return ModelCalibration.load(path) if path.exists() else None
 
-    def authors(self, codebook: Codebook) -> AuthorModel | None:
-        ids = [codebook.actor_named(name) for name in self.manifest.actors.values()]
-        return AuthorModel.load(self.folder / AUTHORS, ids) if any(ids) else None
+    def authors(self, codebook: Codebook) -> AuthorModel:
+        folder = self.folder / AUTHORS if (self.folder / AUTHORS).is_dir() else SHIPPED
+        return AuthorModel.load(folder, codebook, self.manifest.actors.values())
 
     @property
     def reader(self) -> Reader:

@@ -55,6 +55,7 @@ class Evidence(NamedTuple):
 @dataclass(slots=True)
 class Verdict:
     actor: str | None
+    actor_name: str | None
     actor_source: str
     language: str | None
     language_measured: bool

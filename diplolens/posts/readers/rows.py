@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from diplolens.codebook.schema import folded
 from diplolens.errors import DiplolensError
-from diplolens.posts.post import Kind, Post, Row, handle
-from diplolens.posts.readers.columns import FIELDS, fields_of, is_country, recognise
+from diplolens.posts.post import Kind, Post, Row
+from diplolens.posts.readers.columns import FIELDS, fields_of, is_country
 from diplolens.posts.readers.markup import starts_as_repost
 from diplolens.posts.readers.paths import flattened
 from diplolens.posts.readers.record import (
@@ -179,21 +179,3 @@ def _language(name: str) -> str | None:
     code = folded(re.split("[-_ ]", name)[0])
     code = _LANGUAGES.get(code, code)
     return code if code and not _UNDETERMINED.fullmatch(code) else None
-
-
-def read_accounts(source: Source) -> dict[str, str]:
-    """The user's own list: for each handle, whom it speaks for."""
-    accounts: dict[str, str] = {}
-    for where, cells, error, _ in records(source, Layout()):
-        columns = recognise(tuple(cells), Layout())
-        account, actor = (
-            as_text(cells.get(columns.get(field, ""))) for field in ("account", "actor")
-        )
-        if error or not account or not actor:
-            cause = error or "it needs an account and an actor, in columns of those names"
-            raise DiplolensError(f"{name_of(source)}, {where}: {cause}.")
-        if folded(accounts.setdefault(handle(account), actor)) != folded(actor):
-            raise DiplolensError(
-                f"{name_of(source)}, {where}: {account} is listed with two actors."
-            )
-    return accounts

@@ -14,6 +14,7 @@ from typing import IO, Any, cast
 
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
+from diplolens.posts.post import GUESSES_ENDING
 from diplolens.posts.readers import json_files, pages, platforms, tables
 from diplolens.posts.readers.lines import decoded, lines
 from diplolens.posts.readers.record import TOO_DEEP, Layout, Record
@@ -31,7 +32,9 @@ _ASSIGNMENT = re.compile(r"window\.YTD\.[\w.]+\s*=")
 
 
 def listed(files: str | Path | Sequence[str | Path]) -> list[Path]:
-    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+    paths = [Path(file) for file in ([files] if isinstance(files, str | Path) else files)]
+    # A pattern such as *.csv also matches the list of accounts that the last run wrote.
+    return [path for path in paths if not path.name.endswith(GUESSES_ENDING)] or paths
 
 
 def codebook_for(sources: Iterable[Source], given: str | Path | None) -> Codebook:

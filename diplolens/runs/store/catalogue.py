@@ -33,6 +33,7 @@ class Entry:
     failed: bool
     """Also true of a row that could not be read, and not of one that is still to do."""
     actor: str | None = None
+    actor_name: str | None = None
     language: str | None = None
     propaganda: bool | None = None
     model: Marks = Marks()  # noqa: RUF009
@@ -91,6 +92,7 @@ class Catalogue:
             said = read_verdict(verdict, self.run.labels)
             chances, marks = said["probabilities"], Marks.of(said)
             entry.actor, entry.language = said["actor"], said["language"]
+            entry.actor_name = self._shared.setdefault(name := said.get("actor_name"), name)
             entry.propaganda = said["propaganda"]
             entry.model = self._shared.setdefault(marks, marks)
             entry.applying = self._shared.setdefault(labels := tuple(chances), labels)

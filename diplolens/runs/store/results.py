@@ -37,6 +37,7 @@ class Result(TypedDict, total=False):
     time: str | None
     repost: bool
     actor: str | None
+    actor_name: str | None
     actor_source: str
     language: str | None
     language_measured: bool

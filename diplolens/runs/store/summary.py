@@ -3,12 +3,21 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from diplolens.runs.store.calls import Usage
 from diplolens.runs.store.results import read_verdict, status_of
 from diplolens.runs.store.run import Run
 
 _PROBLEMS_KEPT = 5
+
+
+class GuessedAccount(NamedTuple):
+    account: str
+    actor: str | None
+    """Its name."""
+    rows: int
+    evidence: str
 
 
 @dataclass
@@ -30,6 +39,13 @@ class Summary:
     unmeasured_language: int = 0
     labels: Counter[str] = field(default_factory=Counter)
     unknown_countries: Counter[str] = field(default_factory=Counter)
+    """The rows of each actor that the user named, and that is not in the codebook."""
+    guessed: list[GuessedAccount] = field(default_factory=list)
+    """The accounts whose actor nobody stated, the largest first."""
+    accounts_list: Path | None = None
+    """The file that lists those, which can be corrected and given as `Settings.accounts`."""
+    guessed_alone: int = 0
+    """Rows with no account, whose actor was guessed from their own text."""
     problems: list[str] = field(default_factory=list)
     """The first few reasons for failed and skipped rows."""
 
@@ -42,13 +58,8 @@ class Summary:
         return self.ok + self.left_out == self.rows
 
     def count(self, run: Run, on_purpose: str) -> None:
-        for country, rows in run.select(
-            "p.country, count(*)", "WHERE p.country NOT NULL GROUP BY 1"
-        ):
-            if not run.codebook.actor_named(country):
-                self.unknown_countries[country] = rows
-        stored = run.select("r.id, r.skipped, v.error, v.verdict", "ORDER BY r.position")
-        for id_, skipped, failure, said in stored:
+        stored = run.select("r.id, r.account, r.skipped, v.error, v.verdict", "ORDER BY r.position")
+        for id_, account, skipped, failure, said in stored:
             status, error = status_of(skipped, failure, said)
             if verdict := said and read_verdict(said, run.labels):
                 self.ok += 1
@@ -58,6 +69,9 @@ class Summary:
                     bool(verdict["language"]) and not verdict["language_measured"]
                 )
                 self.labels.update(verdict["techniques"] + verdict["narratives"])
+                if not verdict["actor"] and verdict["actor_name"]:
+                    self.unknown_countries[verdict["actor_name"]] += 1
+                self.guessed_alone += not account and verdict["actor_source"] == "inferred"
                 continue
             self.failed += status == "failed"
             self.skipped += status == "skipped"

@@ -1,71 +1,173 @@
-"""Fitting the models that infer a post's actor."""
+"""Fitting the author model, which guesses an account's actor."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from diplolens.codebook.schema import Codebook, folded
-from diplolens.posts.post import handle
+from diplolens.posts.post import Post, handle, spelt
 from diplolens.posts.text import plain
-from diplolens.screener.authors import AuthorModel
+from diplolens.screener.authors.countries import Countries
+from diplolens.screener.authors.evidence import MOST_CHARACTERS, EvidenceReader, masked, sample
+from diplolens.screener.authors.model import SHIPPED, AuthorModel, AuthorWeights, account_hash
 from diplolens.screener.ngrams import NgramModel
-from diplolens.screener.training.examples import Example
+from diplolens.screener.training.author_weights import AccountEvidence, Kind, fit_weights
+from diplolens.screener.training.countries import build_countries
 from diplolens.screener.training.linear import fit_ngrams
-from diplolens.screener.training.synthetic_authors import SyntheticAuthors
+from diplolens.screener.training.synthetic_authors import Account, SyntheticAuthors
 
 _FEWEST_POSTS = 10
-_STRANGER_POSTS_EVERY = 2
-_STRANGERS_A_HANDLE = 10
-_NOBODIES_A_HANDLE = 10
+"""To learn an actor."""
+_FEWEST_ACCOUNTS, _FEWEST_OTHER_COUNTRIES = 200, 10
+"""To learn every part anew. With less, the shipped parts are better than new ones would be."""
+_MOST_POSTS, _MOST_SYNTHETIC_POSTS = 100, 24
+"""Of one account, so that the n-grams are a country's and not one prolific author's."""
+_FOLDS = 4
+_NGRAM_C, _CONTEXT_C = 10, 2
+_PERSONAL_HANDLES_AN_ACCOUNT = 2
 _ANYONE = "?"
 
 
-def fit_authors(examples: Sequence[Example], codebook: Codebook, seed: int) -> AuthorModel | None:
-    texts = {
-        a.id: [plain(e.post.text) for e in examples if e.actor == a.id] for a in codebook.actors
-    }
-    texts = {actor: own for actor, own in texts.items() if len(own) >= _FEWEST_POSTS}
-    if not texts:
-        return None
-    synthetic = SyntheticAuthors(codebook.actors, texts, seed)
-    posts: list[tuple[str, str | None]] = [
-        (text, actor) for actor, own in texts.items() for text in own
-    ]
-    posts += [(plain(e.post.text), None) for e in examples if e.post.country and not e.actor]
-    for example in examples[::_STRANGER_POSTS_EVERY]:
-        if example.actor is not None and example.actor in texts:
-            swapped = synthetic.post(plain(example.post.text), example.actor, example.post.language)
-            posts += [(swapped, None)] if swapped else []
+def fit_authors(posts: Iterable[Post], codebook: Codebook, seed: int) -> AuthorModel:
+    """Learns from every post that has a country, whether or not that is one of the actors."""
+    countries = build_countries().including(codebook.actors)
+    accounts = group_accounts(posts, codebook, countries)
+    counts = Counter(account.country for account in accounts for _ in account.posts)
+    actors = [*map(countries.of_actor, codebook.actors)]
+    trained = [country for country in actors if counts[country] >= _FEWEST_POSTS]
+    others = counts.keys() - set(actors)
+    remembered = {account_hash(name): country for name, country, _ in accounts if name}
+    if trained and len(remembered) >= _FEWEST_ACCOUNTS and len(others) >= _FEWEST_OTHER_COUNTRIES:
+        data = _TrainingData.of(accounts, trained, countries, seed)
+        features = fit_weights(trained, [*data.out_of_fold()], seed)
+        weights = AuthorWeights(trained=trained, features=features, accounts=remembered)
+        return AuthorModel(data.fit(range(len(accounts))), weights, codebook)
 
-    accounts = sorted(
-        {
-            (folded(handle(e.post.account)), e.actor)
-            for e in examples
-            if e.post.account and e.actor and e.actor in texts
-        }
+    shipped = AuthorModel.load(SHIPPED, codebook)
+    reader = shipped.reader
+    # New n-gram models are for a new actor, and must not cost one that the shipped ones know.
+    if set(trained) > set(actors) & set(reader.trained) and len(trained) + bool(others) > 1:
+        data = _TrainingData.of(accounts, trained, countries, seed)
+        reader = data.fit(range(len(accounts)), reader.contexts)
+    learned = {"trained": reader.trained, "accounts": shipped.weights.accounts | remembered}
+    return AuthorModel(reader, shipped.weights.model_copy(update=learned), codebook)
+
+
+def group_accounts(
+    posts: Iterable[Post], codebook: Codebook, countries: Countries
+) -> list[Account]:
+    """Each account with a sample of its posts. One that is given several countries is nameless."""
+    of_actor = {actor.id: countries.of_actor(actor) for actor in codebook.actors}
+    by_handle = defaultdict[str, dict[str, list[Post]]](lambda: defaultdict(list))
+    for post in posts:
+        if post.country:
+            actor = codebook.actor_named(post.country)
+            country = of_actor[actor] if actor else countries.named(post.country)
+            by_handle[handle(post.account or "")][country].append(post)
+    accounts = []
+    for name, by_country in sorted(by_handle.items()):
+        for country, own in sorted(by_country.items()):
+            if name and len(by_country) == 1:
+                spelling = min(spelt(post.account or "") for post in own)
+                accounts.append(Account(spelling, country, sample(own, _MOST_POSTS)))
+            else:
+                accounts += [Account(None, country, [post]) for post in sample(own, len(own))]
+    return accounts
+
+
+def folds(accounts: Sequence[Account], trained: Sequence[str], count: int) -> list[int]:
+    """Each account's fold. Another country's accounts share one, so it is unseen when tested."""
+    others = sorted({account.country for account in accounts} - set(trained))
+    ranked = sorted(
+        range(len(accounts)), key=lambda n: (accounts[n].country, -len(accounts[n].posts))
     )
-    stems = {name: synthetic.stem(name, actor) for name, actor in accounts}
-    # Twice, so that even the n-grams that only one account has are kept, and it is remembered.
-    handles: list[tuple[str, str | None]] = [*accounts, *accounts]
-    personal = [name for name, stem in stems.items() if name and not stem]
-    for name, stem in stems.items():
-        if stem:
-            handles += [(synthetic.handle(name, stem), None) for _ in range(_STRANGERS_A_HANDLE)]
-    if personal:
-        handles += [
-            (synthetic.nobody(personal), _ANYONE) for _ in range(_NOBODIES_A_HANDLE * len(stems))
-        ]
-    actors: list[str | None] = [*texts]
-    return AuthorModel(_classifier(posts, actors, 30), _classifier(handles, actors, 30), actors)
-
-
-def _classifier(
-    rows: Sequence[tuple[str, str | None]], actors: Sequence[str | None], c: float
-) -> NgramModel:
-    classes = [*actors, None]
-    targets = [
-        [1 / len(classes) if actor == _ANYONE else actor == name for name in classes]
-        for _, actor in rows
+    ranks = {n: rank for rank, n in enumerate(ranked)}
+    return [
+        (ranks[n] if account.country in trained else others.index(account.country)) % count
+        for n, account in enumerate(accounts)
     ]
-    shaped = np.array(targets, float).reshape(len(rows), len(classes))
-    return fit_ngrams([text for text, _ in rows], shaped, c)
+
+
+@dataclass(frozen=True)
+class _TrainingData:
+    accounts: Sequence[Account]
+    synthetic: dict[int, Account]
+    """By the place in `accounts` of the one that each was made from."""
+    trained: list[str]
+    countries: Countries
+    maker: SyntheticAuthors
+
+    @classmethod
+    def of(
+        cls, accounts: Sequence[Account], trained: list[str], countries: Countries, seed: int
+    ) -> "_TrainingData":
+        own = {n: account for n, account in enumerate(accounts) if account.country in trained}
+        maker = SyntheticAuthors([*own.values()], countries, seed)
+        return cls(
+            accounts, {n: maker.account(a) for n, a in own.items()}, trained, countries, maker
+        )
+
+    def out_of_fold(self) -> Iterator[AccountEvidence]:
+        """Each account's evidence, as read by models that were not trained on it."""
+        fold_of = folds(self.accounts, self.trained, _FOLDS)
+        for fold in range(_FOLDS):
+            reader = self.fit([n for n, own in enumerate(fold_of) if own != fold])
+            for n in (n for n, own in enumerate(fold_of) if own == fold):
+                if n in self.synthetic:
+                    yield _read(reader, "actor", self.accounts[n])
+                    yield _read(reader, "synthetic", self.synthetic[n])
+                else:
+                    yield _read(reader, "other", self.accounts[n])
+
+    def fit(self, chosen: Sequence[int], contexts: NgramModel | None = None) -> EvidenceReader:
+        real = [self.accounts[n] for n in chosen]
+        made = [self.synthetic[n] for n in chosen if n in self.synthetic]
+        made = [account._replace(posts=account.posts[:_MOST_SYNTHETIC_POSTS]) for account in made]
+        texts = [
+            (masked(text, self.countries.mentions(text), self.trained), country)
+            for text, country in _texts([*real, *made])
+        ]
+        handles = [(folded(name), country) for name, country, _ in (*real, *made) if name]
+        if personal := [
+            folded(a.name) for a in real if a.name and not self.countries.owner(a.name)
+        ]:
+            count = _PERSONAL_HANDLES_AN_ACCOUNT * len(real)
+            handles += [(self.maker.personal_handle(personal), _ANYONE) for _ in range(count)]
+        return EvidenceReader(
+            self.trained,
+            self._classifier(texts),
+            self._classifier(handles),
+            contexts or self._fit_contexts(real),
+            self.countries,
+        )
+
+    def _fit_contexts(self, accounts: Sequence[Account]) -> NgramModel:
+        rows = [
+            (mention.context, mention.country == country)
+            for text, country in _texts(accounts)
+            for mention in self.countries.mentions(text)
+        ]
+        targets = np.array([own for _, own in rows], float).reshape(-1, 1)
+        return fit_ngrams([context for context, _ in rows], targets, _CONTEXT_C)
+
+    def _classifier(self, rows: Sequence[tuple[str, str]]) -> NgramModel:
+        """An output for each trained country, and a last one for any other."""
+        targets = np.zeros((len(rows), len(self.trained) + 1))
+        for target, (_, country) in zip(targets, rows, strict=True):
+            if country == _ANYONE:
+                target[:] = 1 / len(target)
+            else:
+                target[self.trained.index(country) if country in self.trained else -1] = 1
+        return fit_ngrams([text for text, _ in rows], targets, _NGRAM_C)
+
+
+def _texts(accounts: Iterable[Account]) -> Iterator[tuple[str, str]]:
+    for account in accounts:
+        yield from ((plain(post.text[:MOST_CHARACTERS]), account.country) for post in account.posts)
+
+
+def _read(reader: EvidenceReader, kind: Kind, account: Account) -> AccountEvidence:
+    by_handle = reader.handle(account.name) if account.name else None
+    return AccountEvidence(kind, account.country, [*map(reader.post, account.posts)], by_handle)

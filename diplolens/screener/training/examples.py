@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.rows import read_with_records
 from diplolens.posts.readers.sources import Source
 from diplolens.posts.text import plain
+from diplolens.screener.authors.attribution import Attributor
+from diplolens.screener.fitted import Fitted
+from diplolens.screener.training.attributing import attributed
 from diplolens.signals.maths import Floats
 
 _log = logging.getLogger(__name__)
@@ -53,23 +57,51 @@ class Example:
         return int.from_bytes(digest[:6]) / 2**48
 
 
-def read_examples(sources: Iterable[Source], codebook: Codebook, layout: Layout) -> list[Example]:
-    """Rows with the same id and text are one post, which may have some labels in each file."""
-    reader, merged = LabelReader(codebook), dict[tuple[str, str], Example]()
+def read_posts(sources: Iterable[Source], layout: Layout, attributor: Attributor) -> list[Example]:
+    """Every post with its actor and its labels, of which it may have none.
+
+    Rows with the same id and text are one post, which may have some labels in each file.
+    """
+    reader, merged = LabelReader(attributor.codebook), dict[tuple[str, str], tuple[Post, Labels]]()
     for source in sources:
         for row, record in read_with_records([source], layout):
             if row.skipped:
                 _log.warning("Not used: %s", row.skipped)
-            elif (labels := reader.labels(source, record)) and plain(row.post.text):
+            elif plain(row.post.text):
+                labels = reader.labels(source, record) or Labels()
                 if earlier := merged.get((row.id, row.post.text)):
-                    labels = _joined(earlier.labels, labels)
-                post = replace(row.post, account=row.account)
-                merged[row.id, post.text] = Example(post, _actor(post, labels, codebook), labels)
-    return [example for example in merged.values() if example.targets(codebook)]
+                    labels = _joined(earlier[1], labels)
+                merged[row.id, row.post.text] = replace(row.post, account=row.account), labels
+    rows = list(merged.values())
+    return [
+        Example(post, post.attribution.actor if post.attribution else None, labels)
+        for post, (_, labels) in zip(attributed(rows, attributor), rows, strict=True)
+    ]
 
 
-def enough_examples(sources: Iterable[Source], codebook: Codebook, layout: Layout) -> list[Example]:
-    if len(examples := read_examples(sources, codebook, layout)) < FEWEST_EXAMPLES:
+def read_examples(
+    sources: Iterable[Source],
+    codebook: Codebook,
+    layout: Layout,
+    attributor: Attributor | None = None,
+) -> list[Example]:
+    """The posts that have labels."""
+    attributor = attributor or Attributor(codebook, partial(Fitted().authors, codebook))
+    return [post for post in read_posts(sources, layout, attributor) if post.targets(codebook)]
+
+
+def enough_examples(posts: Sequence[Example], codebook: Codebook) -> list[Example]:
+    """Those that have labels. Too few are an error."""
+    unplaced = sum(
+        e.labels.narratives is not None and not (e.actor or e.post.country) for e in posts
+    )
+    if unplaced and any(narrative.actor for narrative in codebook.narratives):
+        _log.warning(
+            "%d posts have no actor, so they teach nothing about any actor's narratives. "
+            "If they have one, give --accounts or --actor.",
+            unplaced,
+        )
+    if len(examples := [post for post in posts if post.targets(codebook)]) < FEWEST_EXAMPLES:
         raise DiplolensError(
             f"Only {len(examples)} posts have labels, and training needs {FEWEST_EXAMPLES}. "
             "Labels go in the fields propaganda, techniques, narratives and leaning."
@@ -87,14 +119,6 @@ def _joined(first: Labels, second: Labels) -> Labels:
     rhetoric = first if second.propaganda is None else second
     story = first if second.narratives is None else second
     return replace(rhetoric, narratives=story.narratives, leaning=story.leaning)
-
-
-def _actor(post: Post, labels: Labels, codebook: Codebook) -> str | None:
-    if post.country:
-        return codebook.actor_named(post.country)
-    named = (labels.narratives or frozenset()) | labels.leaning
-    only = codebook.actors[0].id if len(codebook.actors) == 1 else None
-    return next((n.actor for n in codebook.narratives if n.id in named and n.actor), only)
 
 
 def split(

@@ -9,13 +9,14 @@ from pathlib import Path
 from diplolens.backends.dispatch import Budget
 from diplolens.errors import DiplolensError, explained, needing
 from diplolens.graph.models import open_models
+from diplolens.graph.team import attributor_for
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import codebook_for, listed
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.fitted import MANIFEST, PARTS, Fitted, Manifest, calibration_file
 from diplolens.screener.training.directory import TrainingDirectory
-from diplolens.screener.training.examples import enough_examples, split
+from diplolens.screener.training.examples import enough_examples, read_posts, split
 from diplolens.screener.training.recipe import Recipe
 from diplolens.settings import Settings
 
@@ -42,9 +43,11 @@ def fit(
         settings = settings.model_copy(update={"effort": "fast"})
     with explained(), needing("train", "`fit`"):
         codebook = codebook_for(listed(labelled), settings.codebook)
-        examples = enough_examples(listed(labelled), codebook, layout or Layout())
-        done = _already_fitted(folder, partial(recipe.hash, examples, codebook), overwrite)
-        directory = TrainingDirectory(folder, MANIFEST, recipe.hash(examples, codebook))
+        attributor = attributor_for(settings, codebook, Fitted())
+        posts = read_posts(listed(labelled), layout or Layout(), attributor)
+        examples = enough_examples(posts, codebook)
+        done = _already_fitted(folder, partial(recipe.hash, posts, codebook), overwrite)
+        directory = TrainingDirectory(folder, MANIFEST, recipe.hash(posts, codebook))
         # The models are opened first, so that a wrong name fails before the training.
         with ExitStack() as stack:
             log = Recorder(stack.enter_context(writing(Path(run) if run else directory.answers)))
@@ -53,7 +56,7 @@ def fit(
             if not done:
                 from diplolens.screener.training.screener import fit_screener
 
-                manifest = fit_screener(examples, codebook, recipe, directory.work, settings)
+                manifest = fit_screener(posts, codebook, recipe, directory.work, settings)
                 directory.install(manifest, PARTS)
             train, held_out = split(examples, recipe.seed)
             # A post that has both kinds of label teaches twice for the same price.

@@ -20,7 +20,7 @@ class Recipe:
     def hash(self, examples: Sequence[Example], codebook: Codebook, version: int = VERSION) -> str:
         options = self.encoder, self.epochs, self.seed
         if version == 1:
-            known = ((example, example.targets(codebook)) for example in examples)
+            known = ((e, targets) for e in examples if (targets := e.targets(codebook)))
             return migrations.training_hash(options, codebook.definition_hashes, known)
         return training_hash(options, examples, codebook)
 

@@ -17,6 +17,7 @@ from diplolens.screener.fitted import AUTHORS, ENCODER, NGRAMS, Manifest
 from diplolens.screener.language import common_languages
 from diplolens.screener.reader import Reader
 from diplolens.screener.tokens import context
+from diplolens.screener.training.attributing import with_known_authors
 from diplolens.screener.training.authors import fit_authors
 from diplolens.screener.training.blending import Observation, fit_blends, fit_thresholds
 from diplolens.screener.training.examples import FEWEST_EXAMPLES, Example, split, target_matrix
@@ -35,9 +36,13 @@ _C = 16
 
 
 def fit_screener(
-    examples: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
+    posts: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
 ) -> Manifest:
-    """Write the models into `work`, and give the manifest that goes with them."""
+    """Write the models into `work`, and give the manifest that goes with them.
+
+    Posts with no labels teach only the author model.
+    """
+    examples = [post for post in posts if post.targets(codebook)]
     train, held_out = split(examples, recipe.seed)
     outputs, vocabulary = codebook.outputs, Vocabulary(recipe.encoder)
     targets = target_matrix(train, codebook)
@@ -61,8 +66,8 @@ def fit_screener(
     _log.info("Fitting the n-gram models.")
     ngrams = fit_ngrams([plain(example.post.text) for example in train], targets, _C)
     ngrams.save(work / NGRAMS)
-    if authors := fit_authors(examples, codebook, recipe.seed):
-        authors.save(work / AUTHORS)
+    authors = fit_authors(with_known_authors(e.post for e in posts), codebook, recipe.seed)
+    authors.save(work / AUTHORS)
 
     reader = Reader(Encoder(work / ENCODER, vocabulary), ngrams)
     seen = _observe(reader, held_out, codebook, settings)
@@ -78,11 +83,11 @@ def fit_screener(
     return Manifest(
         base=pinned(recipe.encoder),
         base_digest=vocabulary.digest,
-        recipe=recipe.hash(examples, codebook),
+        recipe=recipe.hash(posts, codebook),
         definition_hashes=codebook.definition_hashes,
         blends=blends,
         thresholds=fit_thresholds(scored),
-        actors={a.id: a.name for a in codebook.actors if authors and a.id in authors.actors},
+        actors={a.id: a.name for a in codebook.actors if a.id in authors.actors},
         languages=common_languages([example.post for example in examples]),
     )
 

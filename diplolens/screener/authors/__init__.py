@@ -1,0 +1,1 @@
+"""Guessing whom an account speaks for, from its handle and a sample of its posts."""
