@@ -89,7 +89,9 @@ def test_a_review_upgrades_an_older_run_and_loses_nothing(version):
     review(run := restored(version), 2)
     with closing(sqlite3.connect(run)) as database:
         assert database.execute("PRAGMA user_version").fetchone() == (3,)
-        assert database.execute("SELECT DISTINCT coder FROM reviews").fetchall() == [("reviewer",)]
+        assert database.execute("SELECT DISTINCT coder, kind FROM reviews").fetchall() == [
+            ("reviewer", "assisted")
+        ]
     with Run.open(run) as stored:
         first, _, third, *_ = stored.results()
     assert first.items() >= as_released(version)[0].items()

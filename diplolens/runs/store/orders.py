@@ -4,7 +4,6 @@ Each row has a random number for a seed, and rows are sorted by that number over
 (sequential Poisson sampling). So a start of any length is a sample with known probabilities.
 """
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -50,15 +49,21 @@ def stored_orders(catalogue: Catalogue) -> list[Order]:
     return orders
 
 
+def latest_order(catalogue: Catalogue) -> list[Entry]:
+    """The rows as the latest sheet has them, unless the run has since grown, or else by seed 0."""
+    shuffled = catalogue.shuffled()
+    whole = [order for order in stored_orders(catalogue) if len(order.weights) == len(shuffled)]
+    return [catalogue.entries[at - 1] for at in whole[-1].weights] if whole else shuffled
+
+
 def inclusion_scale(counts: Mapping[float, int], size: int) -> float:
     """The factor that turns weights into probabilities, capped at 1, which sum to `size`.
 
     `counts` has the number of rows of each weight.
     """
-    rest, scale = Counter(counts), 0.0
+    rest, scale = sum(weight * count for weight, count in counts.items()), 0.0
     for weight in sorted(counts, reverse=True):
-        scale = size / sum(own * count for own, count in rest.items())
-        if scale * weight <= 1:
+        if (scale := size / rest) * weight <= 1:
             break
-        size -= rest.pop(weight)
+        size, rest = size - counts[weight], rest - weight * counts[weight]
     return scale

@@ -73,15 +73,33 @@ def combine(codes: Iterable[Code]) -> Review:
     A settled label stands. Otherwise each coder's latest code is a vote, and a majority decides.
     A label whose votes for and against are tied is not among those judged.
     """
+    codes = list(codes)
+    decisions = {label: _majority([*cast.values()]) for label, cast in _votes(codes).items()}
+    decisions |= settlements(codes)
+    return Review(Marks.decided(decisions), frozenset(x for x, d in decisions.items() if d))
+
+
+def settlements(codes: Iterable[Code]) -> dict[str, str]:
+    """The latest decision on each of a post's labels that has been settled."""
+    return {x: c.marks.decision(x) for c in codes if c.kind == "settled" for x in c.judged}
+
+
+def disputes(codes: Sequence[Code]) -> dict[str, dict[str, bool]]:
+    """Who says yes and who no, for each of a post's labels on which coders differ or did blind."""
+    found = {}
+    for kinds in (("blind", "assisted"), ("blind",)):
+        for label, cast in _votes(code for code in codes if code.kind in kinds).items():
+            if len({*(said := {c: cast[c] == "yes" for c in sorted(cast)}).values()}) > 1:
+                found[label] = said
+    return dict(sorted(found.items()))
+
+
+def _votes(codes: Iterable[Code]) -> dict[str, dict[str, str]]:
     votes = defaultdict[str, dict[str, str]](dict)
-    settled = {}
     for code in codes:
         for label in code.judged:
             votes[label][code.coder] = code.marks.decision(label)
-            if code.kind == "settled":
-                settled[label] = code.marks.decision(label)
-    decisions = {label: _majority([*cast.values()]) for label, cast in votes.items()} | settled
-    return Review(Marks.decided(decisions), frozenset(x for x, d in decisions.items() if d))
+    return votes
 
 
 def _majority(votes: list[str]) -> str | None:
@@ -108,6 +126,16 @@ class Reviews(dict[int, Review]):
     def _judged(self, text: int) -> frozenset[str]:
         seen = orjson.loads(text_of(self._database, text))
         return frozenset(label for label, _ in self._hashes.items() & seen.items())
+
+    @property
+    def coders(self) -> list[str]:
+        return sorted({code.coder for codes in self.codes.values() for code in codes})
+
+    def coder_named(self, name: str) -> str:
+        """The name as the run already spells it, so that Ana and ana are not two coders."""
+        if not (name := " ".join(name.split())) or not name.isprintable():
+            raise DiplolensError("A coder needs a name, of printable characters.")
+        return next((coder for coder in self.coders if coder.casefold() == name.casefold()), name)
 
     def code(self, post: int, coder: str, kind: Kind) -> Code | None:
         own = (c for c in self.codes.get(post, ()) if (c.coder, c.kind) == (coder, kind))

@@ -4,6 +4,7 @@ A sample is the start of a random order, as far as it has been coded blind. Rows
 in any other way never count, and nor does a code that was given with the model's labels in sight.
 """
 
+import logging
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,8 +17,9 @@ from diplolens.runs.store.orders import Order, inclusion_scale, stored_orders
 from diplolens.runs.store.reviews import Code, combine
 from diplolens.runs.store.run import Run
 
+_log = logging.getLogger(__name__)
 _MOST_MISSING = 0.1
-"""The share of a sample that coders may skip."""
+"""The share of a sample that coders may skip, and of a run that may be newer than its sample."""
 
 
 class CodedRow(NamedTuple):
@@ -107,6 +109,8 @@ class _Sampler:
 
     def rows(self) -> Iterator[CodedRow]:
         heads = [self._head(order) for order in self._orders]
+        if not self._stand_for_the_run(heads):
+            return
         overall = self._chances(heads, None)
         labels = {label for p in overall for label in self._entries[p - 1].applying}
         by_label = {label: self._chances(heads, label) for label in sorted(labels)}
@@ -116,6 +120,20 @@ class _Sampler:
             if coded:
                 yes, tied = own.yes & coded, own.unsettled & coded
                 yield CodedRow(position, yes, coded, chance, True, chances, tied)
+
+    def _stand_for_the_run(self, heads: Sequence[list[Entry]]) -> bool:
+        """A sheet says nothing of the rows that were labelled after it was drawn."""
+        least = max(map(len, heads)) / 4
+        orders = (o for o, head in zip(self._orders, heads, strict=True) if len(head) >= least)
+        rows = len(self._orders[0].weights)
+        newer = rows - len({position for order in orders for position in order.weights})
+        if newer > _MOST_MISSING * rows:
+            _log.warning(
+                "%d of the run's %d posts were labelled after its sample was drawn, so the shares "
+                "are not corrected. Draw the sheet again with its seed, and code the new posts.",
+                *(newer, rows),
+            )
+        return newer <= _MOST_MISSING * rows
 
     def _head(self, order: Order) -> list[Entry]:
         entries = [self._entries[position - 1] for position in order.weights]
