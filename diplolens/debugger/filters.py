@@ -67,7 +67,8 @@ class Gold:
         if gold.narratives is not None:
             said |= entry.model.yes - self._techniques - gold.leaning
             true |= gold.narratives
-        return [f"{x} is {'missing' if x in true else 'extra'}" for x in sorted(said ^ true)]
+        differing = sorted((said ^ true) - gold.uncoded)
+        return [f"{x} is {'missing' if x in true else 'extra'}" for x in differing]
 
 
 class Finder:

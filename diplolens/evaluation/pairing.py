@@ -1,6 +1,7 @@
 """Reading two sets of labels, and pairing their posts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +23,14 @@ class Pair(NamedTuple):
 
     @property
     def said(self) -> Labels:
-        """All unknown for a post that failed or is missing."""
-        return (self.predicted and self.predicted.labels) or _UNKNOWN
+        """Without the labels that the gold has no code for. All unknown if the post failed."""
+        said = (self.predicted and self.predicted.labels) or _UNKNOWN
+        if not (uncoded := self.gold.uncoded):
+            return said
+        techniques, narratives = (
+            own and own - uncoded for own in (said.techniques, said.narratives)
+        )
+        return replace(said, techniques=techniques, narratives=narratives)
 
 
 class LabelSet(NamedTuple):
@@ -40,7 +47,8 @@ def read_labels(source: Source, codebook: Codebook, *, gold: bool = False) -> La
     run = isinstance(source, str | Path) and is_run(Path(source))
     if gold and all(post.labels in (None, _UNKNOWN) for post in posts):
         raise DiplolensError(
-            f"{name} has no labels. They go in propaganda, techniques or narratives."
+            f"{name} has no labels. They go in propaganda, techniques or narratives, "
+            "or in a column for each label."
         )
     if posts and all(post.labels == _UNKNOWN for post in posts):
         raise DiplolensError(f"{name} has no labels.")

@@ -133,7 +133,9 @@ def _cases(labels: Sequence[str], pairs: Sequence[Pair], gold: Sequence[set[str]
         (pair.predicted.probabilities[label], label in true)
         for pair, true in zip(pairs, gold, strict=True)
         for label in labels
-        if pair.predicted and label in pair.predicted.probabilities
+        if pair.predicted
+        and label in pair.predicted.probabilities
+        and label not in pair.gold.uncoded
     ]
     return np.array(cases, np.float64).reshape(-1, 2).T
 
@@ -151,7 +153,12 @@ def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelSco
         "narratives": [n.id for n in codebook.narratives],
     }
     for task, labels in by_task.items():
-        if not (own := scorable(task, pairs)):
+        own = scorable(task, pairs)
+        if task == "1C":  # These are in no overall score, as some of their techniques are unknown.
+            own += [
+                p for p in pairs if p.gold.techniques is not None and p.gold.uncoded & {*labels}
+            ]
+        if not (labels := [x for x in labels if any(x not in pair.gold.uncoded for pair in own)]):
             continue
         gold, said = [_given(pair.gold) for pair in own], [_given(pair.said) for pair in own]
         leaning = [pair.gold.leaning for pair in own]

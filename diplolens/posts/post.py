@@ -60,6 +60,8 @@ class Labels:
     all_levels: bool = True
     """False where knowing the techniques depends on the answer, which would bias 1B and 1C."""
     groups: frozenset[str] | None = None
+    uncoded: frozenset[str] = frozenset()
+    """Techniques and narratives that are not known, though others of their kind are."""
 
 
 def spelt(account: str) -> str:

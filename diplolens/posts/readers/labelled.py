@@ -2,13 +2,16 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import tee
 from typing import Any, NamedTuple
 
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import Labels
 from diplolens.posts.readers.columns import fields_of
+from diplolens.posts.readers.label_columns import LabelColumns
 from diplolens.posts.readers.record import Cell, Layout, Record, as_flag, as_text
 from diplolens.posts.readers.sources import Source, name_of, records
 
@@ -19,6 +22,8 @@ _FIELDS = {
     "narratives": ("narratives",),
     "leaning": ("leaning",),
 }
+_LISTS = {*_FIELDS["techniques"], *_FIELDS["narratives"]}
+_CONTRADICTION = "it has a technique, but propaganda is false"
 _USUAL, _NAMED_TEXT = Layout(), Layout(text_column="text")
 
 
@@ -36,7 +41,7 @@ class Labelled(NamedTuple):
 
 class LabelReader:
     def __init__(self, codebook: Codebook) -> None:
-        self._codebook = codebook
+        self._codebook, self._columns = codebook, LabelColumns(codebook)
         self._chance_columns = {f"p_{label}": label for label in codebook.outputs}
         self._retired = tuple(map(folded, codebook.retired))
         narratives = {folded(narrative.id): narrative.id for narrative in codebook.narratives}
@@ -53,18 +58,20 @@ class LabelReader:
 
     def read(self, source: Source, *, gold: bool = False) -> Iterator[Labelled]:
         """Of a reviewed run, the gold is what was reviewed, and the labels are the model's."""
-        for number, record in enumerate(records(source, Layout()), 1):
-            review, unreviewed = None, False
-            if record.cells.get("model_techniques") is not None and "review" in record.cells:
-                review = record.cells["review"]
-                unreviewed = gold and review not in ("accepted", "corrected")
-                record = record if gold else _as_the_model_said(record)
+        found = records(source, Layout())
+        found, again = tee(
+            r if gold or not _has_review(r) else _as_the_model_said(r) for r in found
+        )
+        each = zip(found, self.labels(source, again), strict=True)
+        for number, (record, labels) in enumerate(each, 1):
+            review = record.cells["review"] if _has_review(record) else None
+            if gold and _has_review(record) and review not in ("accepted", "corrected"):
+                labels = self._partly_reviewed(labels, record.cells.get("uncoded"))
             fields = _fields(record)
             id_, text, language, actor = (
                 (as_text(fields[field][1]) or None) if field in fields else None
                 for field in ("id", "text", "language", "actor")
             )
-            labels = None if unreviewed else self.labels(source, record)
             chances = record.cells.get("probabilities") or {
                 label: cell
                 for name, cell in record.cells.items()
@@ -74,7 +81,53 @@ class LabelReader:
             actor = self._codebook.actor_named(actor or "")
             yield Labelled(number, id_, text, language, actor, labels, known, bool(review))
 
-    def labels(self, source: Source, record: Record) -> Labels | None:
+    def labels(self, source: Source, found: Iterable[Record]) -> Iterator[Labels | None]:
+        """Of each of a source's records, from lists of labels or from a column for each label."""
+        found = iter(found)
+        for record in found:
+            if not self._columns.named(tuple(record.cells)) or _has_lists(record):
+                yield self._listed(source, record)
+            else:
+                # What an empty cell means depends on the rest of its column.
+                yield from self._in_columns(source, [record, *found])
+
+    def _in_columns(self, source: Source, rows: list[Record]) -> Iterator[Labels | None]:
+        for row, codes in zip(rows, self._columns.read(name_of(source), rows), strict=True):
+            labels = self._listed(source, row)
+            if labels and not _has_lists(row):
+                if labels.propaganda is False and any(
+                    map(codes.given.get, self._exact["techniques"])
+                ):
+                    raise DiplolensError(f"{name_of(source)}, {row.where}: {_CONTRADICTION}.")
+                labels = self._coded(dict.fromkeys(codes.implied, False) | codes.given, labels)
+            yield labels
+
+    def _coded(self, codes: Mapping[str, bool], labels: Labels) -> Labels:
+        """`labels` with the codes for single labels added."""
+        yes, uncoded = frozenset(label for label in codes if codes[label]), frozenset[str]()
+        if (own := self._exact["narratives"]) & codes.keys():
+            labels, uncoded = replace(labels, narratives=yes & own), frozenset(own - codes.keys())
+        if (own := self._exact["techniques"]) <= codes.keys() and own:
+            groups = frozenset(self._codebook.groups_of(list(yes)))
+            if yes & own or not labels.propaganda:
+                labels = replace(
+                    labels, propaganda=bool(yes & own), techniques=yes & own, groups=groups
+                )
+        elif own & codes.keys():
+            # Propaganda is not concluded from a 1, as it would then be known only where it is true.
+            labels = replace(labels, techniques=yes & own, all_levels=False)
+            uncoded |= own - codes.keys()
+        return replace(labels, uncoded=uncoded)
+
+    def _partly_reviewed(self, labels: Labels | None, uncoded: list[str] | None) -> Labels | None:
+        """Only a run file says which labels of a partial review are a person's."""
+        if labels is None or uncoded is None:
+            return None
+        yes = (labels.techniques or frozenset()) | (labels.narratives or frozenset())
+        codes = {x.id: x.id in yes for x in self._codebook.labels if x.id not in uncoded}
+        return self._coded(codes, Labels(leaning=labels.leaning.difference(uncoded)))
+
+    def _listed(self, source: Source, record: Record) -> Labels | None:
         try:
             if record.error:
                 raise ValueError(record.error)
@@ -116,7 +169,7 @@ class LabelReader:
         if given["propaganda"] == "" and not techniques and not groups:
             groups = techniques = None
         if propaganda is False and (techniques or groups):
-            raise ValueError("it has a technique, but propaganda is false")
+            raise ValueError(_CONTRADICTION)
         if propaganda and not techniques and not groups:
             # Either its only labels are retired, or the cells were left empty for "not known".
             retired = techniques is not None and bool(_names(given["techniques"]))
@@ -145,6 +198,15 @@ class LabelReader:
             elif key != "false" and not key.startswith(self._retired):
                 raise ValueError(f"{name!r} is none of the codebook's {field}")
         return frozenset(found)
+
+
+def _has_lists(record: Record) -> bool:
+    return any(name.strip().casefold() in _LISTS for name in record.cells)
+
+
+def _has_review(record: Record) -> bool:
+    """Whether it is a labelled row of a run that has reviews."""
+    return record.cells.get("model_techniques") is not None and "review" in record.cells
 
 
 def _fields(record: Record) -> dict[str, Cell]:

@@ -20,6 +20,8 @@ from diplolens.posts.readers.record import (
     as_text,
 )
 
+DEFINITIONS_SHEET = "definitions"
+"""Stands beside the posts in a workbook for coders."""
 _DELIMITERS = ",;\t|"
 _NO_DELIMITER = "\x1f"
 _HEADER_WITHIN = 20
@@ -105,6 +107,7 @@ def spreadsheet(stream: IO[bytes], layout: Layout) -> Iterator[Record]:
             at = _header(top, layout)
             tables[name] = sheet, at, familiar(top[at], layout)
     candidates = [name for name, (*_, known) in tables.items() if known] or list(tables)[:1]
+    candidates = [name for name in candidates if name != DEFINITIONS_SHEET] or candidates
     if len(candidates) > 1:
         raise DiplolensError(
             f"more than one sheet could hold the posts: {candidates}. Choose with --sheet."

@@ -125,11 +125,17 @@ class Run:
         return map(self.formatter().result, self.select(SELECTED, "ORDER BY r.position"))
 
     def labelled_rows(self) -> Iterator[dict[str, object]]:
-        """The results as `fit` and `evaluate` read them: our fields, and the kind of post."""
+        """The results as `fit` and `evaluate` read them: our fields, and the kind of post.
+
+        A partial review also lists the labels that it leaves to the model.
+        """
         formatter = self.formatter()
         for *row, kind in self.select(f"{SELECTED}, p.kind", "ORDER BY r.position"):
             result = formatter.result(row)
-            yield {field: result.get(field) for field in formatter.fields} | {"post_type": kind}
+            cells = {field: result.get(field) for field in formatter.fields} | {"post_type": kind}
+            if result.get("review") == "partial":
+                cells["uncoded"] = sorted(self.labels - self.reviews[row[1]].judged)
+            yield cells
 
     def traces(self, id_: str | None = None) -> Iterator[Trace]:
         """Of the rows that have this id, or of all rows."""

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import tee
 
 import numpy as np
 
@@ -43,13 +44,13 @@ class Example:
         labels, targets = self.labels, {}
         if labels.propaganda is not None and codebook.techniques:
             targets[PROPAGANDA] = float(labels.propaganda)
-        if labels.techniques:
+        if labels.propaganda and labels.techniques is not None:
             targets |= {t.id: float(t.id in labels.techniques) for t in codebook.techniques}
         if labels.narratives is not None:
             for narrative in codebook.narratives_of(self.actor):
                 leaning = LEANING * (narrative.id in labels.leaning)
                 targets[narrative.id] = 1.0 if narrative.id in labels.narratives else leaning
-        return targets
+        return {label: target for label, target in targets.items() if label not in labels.uncoded}
 
     def draw(self, purpose: str) -> float:
         """A number in [0, 1) that is the same for every copy of the text."""
@@ -64,13 +65,14 @@ def read_posts(sources: Iterable[Source], layout: Layout, attributor: Attributor
     """
     reader, merged = LabelReader(attributor.codebook), dict[tuple[str, str], tuple[Post, Labels]]()
     for source in sources:
-        for row, record in read_with_records([source], layout):
+        found, again = tee(read_with_records([source], layout))
+        usable = reader.labels(source, (record for row, record in again if not row.skipped))
+        for row, _ in found:
             if row.skipped:
                 _log.warning("Not used: %s", row.skipped)
-            elif plain(row.post.text):
-                labels = reader.labels(source, record) or Labels()
+            elif (labels := next(usable) or Labels()) and plain(row.post.text):
                 if earlier := merged.get((row.id, row.post.text)):
-                    labels = _joined(earlier[1], labels)
+                    labels = _joined(earlier[1], labels, attributor.codebook)
                 merged[row.id, row.post.text] = replace(row.post, account=row.account), labels
     rows = list(merged.values())
     return [
@@ -101,10 +103,19 @@ def enough_examples(posts: Sequence[Example], codebook: Codebook) -> list[Exampl
             "If they have one, give --accounts or --actor.",
             unplaced,
         )
+    if partly := sum(
+        e.labels.techniques is not None and e.labels.propaganda is None for e in posts
+    ):
+        _log.warning(
+            "%d posts are coded for only some techniques, so they teach nothing about techniques. "
+            "Code the others too, or add a column `propaganda`.",
+            partly,
+        )
     if len(examples := [post for post in posts if post.targets(codebook)]) < FEWEST_EXAMPLES:
         raise DiplolensError(
             f"Only {len(examples)} posts have labels, and training needs {FEWEST_EXAMPLES}. "
-            "Labels go in the fields propaganda, techniques, narratives and leaning."
+            "Labels go in the fields propaganda, techniques, narratives and leaning, "
+            "or in a column for each label."
         )
     return examples
 
@@ -115,10 +126,18 @@ def target_matrix(examples: Sequence[Example], codebook: Codebook) -> Floats:
     return np.array([[own.get(output, np.nan) for output in outputs] for own in known])
 
 
-def _joined(first: Labels, second: Labels) -> Labels:
-    rhetoric = first if second.propaganda is None else second
-    story = first if second.narratives is None else second
-    return replace(rhetoric, narratives=story.narratives, leaning=story.leaning)
+def _joined(first: Labels, second: Labels, codebook: Codebook) -> Labels:
+    """The second's labels, and the first's where the second does not know."""
+    labels = first if second.propaganda is None else second
+    own = frozenset(narrative.id for narrative in codebook.narratives)
+    early, late = (
+        frozenset() if x.narratives is None else own - x.uncoded for x in (first, second)
+    )
+    if known := early | late:
+        narratives = (first.narratives or frozenset()) - late | (second.narratives or frozenset())
+        leaning, uncoded = first.leaning - late | second.leaning, labels.uncoded - own | own - known
+        labels = replace(labels, narratives=narratives, leaning=leaning, uncoded=uncoded)
+    return labels
 
 
 def split(
