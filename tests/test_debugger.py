@@ -1,6 +1,7 @@
 """The app, driven by keys."""
 
 import asyncio
+import re
 import shutil
 import sqlite3
 import threading
@@ -10,10 +11,11 @@ from pathlib import Path
 import pytest
 
 import diplolens
-from diplolens import Run, Settings
+from diplolens import Marks, Run, Settings
 from diplolens.debugger.app import Debugger
 from diplolens.debugger.post_list import PostList
 from diplolens.runs.store.catalogue import Catalogue
+from diplolens.runs.store.sampling import coded_sample
 from tests.conftest import POSTS, numbered, read_jsonl, write_jsonl
 from tests.scripted import Oracle, Scripted
 
@@ -102,7 +104,7 @@ def test_a_post_shows_why_its_steps_and_its_calls(run, size):
         await user.press("escape", "down")
         await user.sees("Llegó hoy el segundo avión")
         await user.press("question_mark")
-        await user.sees("Review a random sample")
+        await user.sees("Code a random sample")
 
     drive(run, script, size)
 
@@ -180,9 +182,32 @@ def test_review_takes_the_least_certain_first_or_a_sample_that_cannot_be_skipped
             assert [*stored.reviews] == [max(entries, key=lambda e: e.uncertainty).post]
         await user.press("R", "enter", "right", "enter", "escape")
         with Run.open(run) as stored:
-            assert len(Catalogue.whole(stored).random_sample()) >= 2
+            assert sum(row.blind for row in coded_sample(stored)) == 2
 
     drive(run, script)
+
+
+def test_a_sample_is_coded_blind_by_each_coder_and_their_disagreements_are_settled(run):
+    with Run.open(run) as stored:
+        first = Catalogue.whole(stored).shuffled()[0]
+        stored.reviews.save(first.post, Marks(frozenset(first.applying)), first.applying)
+
+    async def script(user):
+        for coder, keys in (("Ana", "12"), ("Ben", "2")):
+            await user.press("R")
+            await user.sees(f"blind: post 1 of 20, as {coder}")
+            assert not re.search(r"yes|0\.\d\d|✓|\(was", user.screen)
+            await user.press(*keys, "enter", "escape", "n")
+            await user.enter("Ben")
+        await user.press("d", "enter")
+        await user.sees("?       yes: Ana; no: Ben")
+        await user.press("1", "enter")
+
+    drive(run, script, size=(80, 24), coder="Ana")
+    with Run.open(run) as stored:
+        (row,) = coded_sample(stored)
+        assert row.yes == {"propaganda", *(label.id for label in stored.codebook.labels[:2])}
+        assert (row.blind, row.unsettled) == (True, frozenset())
 
 
 def test_experiments_change_the_verdict_and_never_the_run(run):

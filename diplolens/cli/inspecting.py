@@ -27,6 +27,7 @@ def trace(
     settings: "Settings",
     id: Annotated[str | None, Argument(help="A post's id, to print its trace.")] = None,
     gold: Annotated[Path | None, Option(help="Labels to compare with, in the app.")] = None,
+    coder: Annotated[str | None, Option(help="Your name, for the codes that you give.")] = None,
     as_json: Annotated[
         bool, Option("--json", help="Print JSON, a line for each post, with the model calls.")
     ] = False,
@@ -36,7 +37,7 @@ def trace(
     The options about models serve the app's experiments. Into a pipe, every trace is printed.
     """
     if id is None and not as_json and sys.stdout.isatty() and sys.stdin.isatty():
-        diplolens.debug(run, gold=gold, settings=settings)
+        diplolens.debug(run, gold=gold, coder=coder, settings=settings)
         return
     from diplolens.cli import traces
 

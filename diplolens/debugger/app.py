@@ -11,6 +11,7 @@ from diplolens.debugger.browser import Browser
 from diplolens.debugger.filters import Gold
 from diplolens.errors import explained
 from diplolens.runs.store.run import Run
+from diplolens.runs.store.schema import DEFAULT_CODER
 
 if TYPE_CHECKING:
     from diplolens.debugger.lab import Lab
@@ -28,13 +29,15 @@ class Debugger(App[None]):
         stack: ExitStack,
         gold: Path | None = None,
         settings: "Settings | None" = None,
+        coder: str | None = None,
     ) -> None:
         super().__init__()
         self._path, self._stack, self._given = path, stack, settings
         self._stored = stack.enter_context(Run.open(path))
         codebook = self._stored.codebook
         paired = Gold(gold, path, codebook) if gold else None
-        self.browser = Browser(self._stored, path.name, paired)
+        coder = self._stored.reviews.coder_named(coder or DEFAULT_CODER)
+        self.browser = Browser(self._stored, path.name, paired, coder)
         self._lab: tuple[object, Lab] | None = None
         self._experiments = stack.enter_context(ThreadPoolExecutor(1))
 
@@ -54,8 +57,12 @@ class Debugger(App[None]):
 
 
 def debug(
-    run: str | Path, *, gold: str | Path | None = None, settings: "Settings | None" = None
+    run: str | Path,
+    *,
+    gold: str | Path | None = None,
+    coder: str | None = None,
+    settings: "Settings | None" = None,
 ) -> None:
     """Open the app in this terminal. `settings` name the model for its experiments."""
     with explained(), ExitStack() as stack:
-        Debugger(Path(run), stack, Path(gold) if gold else None, settings).run()
+        Debugger(Path(run), stack, Path(gold) if gold else None, settings, coder).run()

@@ -15,10 +15,10 @@ from textual.widgets import Footer, Input, Static
 
 from diplolens.codebook.schema import PROPAGANDA
 from diplolens.debugger import views
-from diplolens.debugger.dialogs import Choice, Notice
-from diplolens.debugger.filters import NO_ACTOR, Filter, Finder, Gold, least_certain
+from diplolens.debugger.dialogs import Choice, Notice, Question
+from diplolens.debugger.filters import NO_ACTOR, Filter, Finder, Gold
 from diplolens.debugger.post_list import PostList
-from diplolens.debugger.review_screen import ReviewScreen
+from diplolens.debugger.review_screen import review_of
 from diplolens.debugger.views import text
 from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError
@@ -40,7 +40,9 @@ Esc      Clear the filters
 e        Experiment with this post
 c        Accept or correct this post, and those listed after it
 r        Review the listed posts, the least certain first
-R        Review a random sample of the run, to correct the report's shares
+R        Code a random sample blind, to correct the report's shares
+d        Settle the coders' disagreements
+n        Give your name as a coder
 q        Quit
 
 A signal's weight is what it adds to its label's log-odds. A technique
@@ -60,6 +62,8 @@ class Browser(Screen[None]):
         Binding("e", "experiment", "Experiment"),
         Binding("r", "review('uncertain')", "Review"),
         Binding("R", "review('random')", show=False),
+        Binding("d", "review('disputed')", show=False),
+        Binding("n", "name", show=False),
         Binding("c", "review('listed')", show=False),
         Binding("enter", "zoom", show=False),
         Binding("escape", "clear", show=False),
@@ -73,8 +77,9 @@ class Browser(Screen[None]):
             super().__init__()
             self.trace = trace
 
-    def __init__(self, run: Run, name: str, gold: Gold | None) -> None:
+    def __init__(self, run: Run, name: str, gold: Gold | None, coder: str) -> None:
         super().__init__()
+        self._coder = coder
         self._run, self._title, self._finder = run, name, Finder(Catalogue(run), gold)
         self._filter, self._tab, self.loaded = Filter(), 0, False
         self._posts = PostList(lambda entry: self._finder.catalogue.final(entry))
@@ -231,27 +236,25 @@ class Browser(Screen[None]):
 
         self.app.push_screen(Choice(f"Show one {name}", {_ANY: "", **choices}), chosen)
 
+    def action_name(self) -> None:
+        def named(name: str | None) -> None:
+            self._coder = self._run.reviews.coder_named(name) if name else self._coder
+
+        self.app.push_screen(Question("Your name, as a coder", self._coder), named)
+
     def action_review(self, order: str) -> None:
-        catalogue, listed, current = (
-            self._finder.catalogue,
-            self._posts.entries,
-            self._posts.current,
-        )
         if order != "listed" and not self.loaded:
             self.notify("The run is still being read. Try again in a moment.")
             return
+        listed, current = self._posts.entries, self._posts.current
         if order == "listed":
-            queue = [
-                e for e in listed[listed.index(current) if current else 0 :] if e.status == "ok"
-            ]
-        else:
-            queue = catalogue.shuffled() if order == "random" else least_certain(listed)
+            listed = listed[listed.index(current) if current else 0 :]
 
         def done(_: None) -> None:
             self._apply(self._filter)
             self._show_trace()
 
-        self.app.push_screen(ReviewScreen(catalogue, queue, order), done)
+        self.app.push_screen(review_of(order, self._finder.catalogue, listed, self._coder), done)
 
     def action_experiment(self) -> None:
         if (entry := self._posts.current) and entry.text.strip():

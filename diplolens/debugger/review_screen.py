@@ -1,4 +1,4 @@
-"""Accepting or correcting labels, one post at a time."""
+"""Coding, correcting or settling labels, one post at a time."""
 
 import string
 from typing import ClassVar
@@ -13,12 +13,34 @@ from textual.screen import Screen
 from textual.widgets import Footer, OptionList, Static
 
 from diplolens.debugger import views
+from diplolens.debugger.filters import least_certain
+from diplolens.debugger.review_modes import UNDECIDED, Assisted, Blind, Mode, Settling
 from diplolens.errors import DiplolensError
 from diplolens.runs.store.catalogue import Catalogue, Entry
-from diplolens.runs.store.reviews import Marks
+from diplolens.runs.store.orders import latest_order
+from diplolens.runs.store.reviews import Marks, disputes
 
 _KEYS = "1234567890" + string.ascii_letters
-_ORDERS = {"random": "A random sample", "uncertain": "Least certain first", "listed": "As listed"}
+_STYLES = {"yes": "bold green", "leaning": "cyan", "no": "dim", UNDECIDED: "bold red"}
+
+
+def review_of(order: str, catalogue: Catalogue, listed: list[Entry], coder: str) -> "ReviewScreen":
+    """The screen for the random sample, the disputed posts, or the listed ones in either order."""
+    if order == "random":
+        return ReviewScreen(
+            Blind(catalogue, coder, "A random sample, blind"), latest_order(catalogue)
+        )
+    if order == "disputed":
+        codes = catalogue.run.reviews.codes
+        disputed = {e.post: e for e in catalogue.entries if disputes(codes.get(e.post, ()))}
+        mode = Settling(catalogue, coder, "Disagreements")
+        return ReviewScreen(mode, sorted(disputed.values(), key=mode.is_done), revisit=True)
+    if order == "uncertain":
+        return ReviewScreen(
+            Assisted(catalogue, coder, "Least certain first"), least_certain(listed)
+        )
+    labelled = [entry for entry in listed if entry.status == "ok"]
+    return ReviewScreen(Assisted(catalogue, coder, "As listed"), labelled, revisit=True)
 
 
 class ReviewScreen(Screen[None]):
@@ -32,11 +54,12 @@ class ReviewScreen(Screen[None]):
         Binding("escape", "dismiss", "Done"),
     ]
 
-    def __init__(self, catalogue: Catalogue, queue: list[Entry], order: str) -> None:
+    def __init__(self, mode: Mode, queue: list[Entry], *, revisit: bool = False) -> None:
+        """With `revisit`, the first post is opened even if it is done."""
         super().__init__()
-        self._catalogue, self._queue, self._order = catalogue, queue, order
-        self._index, self._marks = 0, Marks()
-        self._codebook = catalogue.run.codebook
+        self._mode, self._queue, self._revisit = mode, queue, revisit
+        self._index, self._decisions = 0, dict[str, str]()
+        self._run = mode.catalogue.run
 
     def compose(self) -> ComposeResult:
         yield Static(id="status")
@@ -46,7 +69,7 @@ class ReviewScreen(Screen[None]):
         yield Footer()
 
     def on_mount(self) -> None:
-        if self._order == "listed" and self._queue:
+        if self._revisit and self._queue:
             self._open(0)
         else:
             self._open_next(0)
@@ -57,7 +80,7 @@ class ReviewScreen(Screen[None]):
 
     def _open_next(self, start: int) -> None:
         rest = range(start, len(self._queue))
-        index = next((n for n in rest if not self._catalogue.is_reviewed(self._queue[n])), None)
+        index = next((n for n in rest if not self._mode.is_done(self._queue[n])), None)
         if index is None:
             self.app.notify("There is nothing more to review.")
             self.dismiss()
@@ -65,31 +88,26 @@ class ReviewScreen(Screen[None]):
             self._open(index)
 
     def _open(self, index: int) -> None:
-        self._index, run = index, self._catalogue.run
-        self._marks = self._catalogue.final(self._entry)[0]
-        self._result = run.trace_at(self._entry.position).result
-        self._labels = [x for x in self._codebook.labels if x.id in self._entry.applying]
-        order = _ORDERS[self._order]
-        progress = f"post {index + 1:,} of {len(self._queue):,}, {len(run.reviews):,} reviewed"
-        self.query_one("#status", Static).update(f"{order}: {progress}. A label's key changes it.")
-        post = Group(
-            views.heading(self._result), views.marked(self._result), views.chips(self._result)
+        self._index, mode = index, self._mode
+        start, self._result = (
+            mode.start(self._entry),
+            self._run.trace_at(self._entry.position).result,
         )
-        self.query_one("#post", Static).update(post)
+        self._labels = [label for label in self._run.codebook.labels if label.id in start]
+        self._decisions = {label.id: start[label.id] for label in self._labels}
+        progress = f"post {index + 1:,} of {len(self._queue):,}, as {mode.coder}"
+        status = views.text(f"{mode.title}: {progress}. A label's key changes it.")
+        self.query_one("#status", Static).update(status)
+        self.query_one("#post", Static).update(Group(*mode.post(self._result)))
         self._draw(0)
 
     def _draw(self, highlighted: int) -> None:
         lines = []
         for n, label in enumerate(self._labels):
-            now, model = (marks.decision(label.id) for marks in (self._marks, self._entry.model))
-            line = Text.assemble(
-                (f"{_KEYS[n : n + 1]:2}", "bold yellow"),
-                (f"{now:8}", {"yes": "bold green", "leaning": "cyan", "no": "dim"}[now]),
-                (f"{self._result['probabilities'][label.id]:.2f}  ", "dim"),
-                views.text(views.title(label)),
-                (f"  (was {model})" * (now != model), "yellow"),
-            )
-            lines.append(line)
+            now = self._decisions[label.id]
+            before, after = self._mode.beside(self._entry, self._result, label.id, now)
+            key, name = (f"{_KEYS[n : n + 1]:2}", "bold yellow"), views.text(views.title(label))
+            lines.append(Text.assemble(key, (f"{now:8}", _STYLES[now]), before, name, after))
         self.query_one(OptionList).set_options(lines).highlighted = highlighted
 
     def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
@@ -112,22 +130,25 @@ class ReviewScreen(Screen[None]):
     def _toggle(self, index: int) -> None:
         """From no to yes, then for a narrative to leaning, and back to no."""
         label = self._labels[index]
-        own, (yes, leaning) = {label.id}, self._marks
-        if label.id in leaning:
-            self._marks = Marks(yes, leaning - own)
-        elif label.id in yes and label in self._codebook.narratives:
-            self._marks = Marks(yes - own, leaning | own)
-        else:
-            self._marks = Marks(yes ^ own, leaning)
+        after_yes = "leaning" if label in self._run.codebook.narratives else "no"
+        following = {"yes": after_yes, "leaning": "no"}
+        self._decisions[label.id] = following.get(self._decisions[label.id], "yes")
         self._draw(index)
 
     def action_save(self) -> None:
-        if self._store(self._marks):
+        if UNDECIDED in self._decisions.values():
+            self.app.notify(f"Decide each label marked {UNDECIDED} first.", severity="warning")
+        elif self._store(Marks.decided(self._decisions)):
+            if self._mode.kind == "assisted" and disputes(
+                self._run.reviews.codes[self._entry.post]
+            ):
+                self.app.notify("Coders differ on that post. In the list, d settles it.")
             self._open_next(self._index + 1)
 
     def _store(self, marks: Marks | None) -> bool:
+        mode = self._mode
         try:
-            self._catalogue.run.reviews.save(self._entry.post, marks, (x.id for x in self._labels))
+            self._run.reviews.save(self._entry.post, marks, self._decisions, mode.coder, mode.kind)
         except DiplolensError as error:
             self.app.notify(f"The review was not saved. {error}", severity="error", markup=False)
             return False
@@ -138,7 +159,7 @@ class ReviewScreen(Screen[None]):
         self._open(self._index)
 
     def action_step(self, by: int) -> None:
-        if by > 0 and self._order == "random" and not self._catalogue.is_reviewed(self._entry):
+        if by > 0 and not self._mode.may_skip and not self._mode.is_done(self._entry):
             self.app.notify("A sample stays random only if no post is skipped.", severity="warning")
         else:
             self._open(max(0, min(self._index + by, len(self._queue) - 1)))

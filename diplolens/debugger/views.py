@@ -29,6 +29,12 @@ def title(label: Label) -> str:
     return label.name if folded(label.id) == folded(label.name) else f"{label.id}: {label.name}"
 
 
+def votes(codes: Mapping[str, bool]) -> str:
+    """Such as "yes: Ana; no: Ben, Chen"."""
+    yes, no = (", ".join(c for c in codes if codes[c] is side) for side in (True, False))
+    return f"yes: {yes}; no: {no}"
+
+
 def _colours(result: Result) -> dict[str, str]:
     labels = [evidence["label"] for evidence in result.get("evidence", ())]
     return {label: _COLOURS[n % len(_COLOURS)] for n, label in enumerate(labels)}
