@@ -13,10 +13,14 @@ from .baselines.recipes import EncoderRecipe as EncoderRecipe
 from .baselines.recipes import PropaLTLRecipe as PropaLTLRecipe
 from .codebook.schema import Codebook as Codebook
 from .codebook.starting import new_codebook as new_codebook
+from .coding.importing import review_import as review_import
+from .coding.importing import review_remove as review_remove
+from .coding.sheets import review_sheet as review_sheet
 from .debugger.app import debug as debug
 from .debugger.lab import Changes as Changes
 from .debugger.lab import Lab as Lab
 from .errors import DiplolensError as DiplolensError
+from .evaluation.agreement import review_agreement as review_agreement
 from .evaluation.compare import compare as compare
 from .evaluation.report import evaluate as evaluate
 from .graph.drawing import draw_graph as draw_graph

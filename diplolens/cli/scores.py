@@ -8,6 +8,8 @@ from rich.table import Table
 
 from diplolens.cli.runs import duration, money
 from diplolens.cli.traces import console
+from diplolens.codebook.schema import PROPAGANDA
+from diplolens.debugger.views import votes
 from diplolens.evaluation.report import ENOUGH_CASES, Evaluation
 from diplolens.evaluation.tasks import HEADLINES
 from diplolens.terminal import escape_controls, print_json
@@ -15,7 +17,9 @@ from diplolens.terminal import escape_controls, print_json
 if TYPE_CHECKING:
     from diplolens.baselines.encoder import Trial
     from diplolens.baselines.propaltl import Study
+    from diplolens.evaluation.agreement import Agreement
     from diplolens.evaluation.compare import Standing
+    from diplolens.evaluation.reliability import Reliability
 
 
 def _table(*columns: str) -> Table:
@@ -57,6 +61,51 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         out.print(f"Left out, with no case on either side: {', '.join(absent)}.")
     if any(own.too_few for own in with_cases.values()):
         out.print(f"* Fewer than {ENOUGH_CASES} cases: too few to judge.")
+
+
+def show_agreement(found: "Agreement", limit: int) -> None:
+    out, coders = console(), [f"{name} ({posts:,} posts)" for name, posts in found.coders.items()]
+    out.print(escape_controls(f"Coded blind by {', '.join(coders)}."))
+    labels = ({PROPAGANDA: found.propaganda} if found.propaganda else {}) | found.labels
+    tables: dict[str, dict[str, Reliability]] = {"Between the coders": {**labels}}
+    for coder in found.coders:
+        tables[f"{coder} against the model"] = {x: labels[x].against_model[coder] for x in labels}
+    for title, rows in tables.items():
+        if any(own.posts for own in rows.values()):
+            out.print(escape_controls(f"\n{title}:"))
+            _show_reliability(rows)
+    out.print(f"Cases are posts that either side gave the label. * Under {ENOUGH_CASES}: few.")
+    if not any(own.posts for own in labels.values()):
+        out.print("No post has been coded by two people.")
+    unsettled = [each for each in found.disagreements if each.settled is None]
+    out.print(f"\nDisagreements: {len(found.disagreements):,}. Unsettled: {len(unsettled):,}.")
+    for each in unsettled[:limit]:
+        text = " ".join(each.text[:100].split())
+        out.print(escape_controls(f"{each.id}  {each.label}  {votes(each.codes)}\n  {text}"))
+    if unsettled:
+        out.print("To settle them, open the run with `diplolens trace` and press d.")
+
+
+def _show_reliability(rows: "dict[str, Reliability]") -> None:
+    table = _table("Label", "Posts", "Cases", "Alpha (95%)", "Kappa (95%)")
+    table.columns[0].overflow = "fold"
+    for column in table.columns[1:]:
+        column.no_wrap = True
+    for label, own in rows.items():
+        if own.cases:
+            alpha = _coefficient(own.alpha, own.alpha_interval)
+            kappa = _coefficient(own.kappa, own.kappa_interval)
+            cases = f"{own.cases:,}{' *' * (own.cases < ENOUGH_CASES)}"
+            table.add_row(label, f"{own.posts:,}", cases, alpha, kappa)
+    console().print(table)
+    if absent := [label for label, own in rows.items() if own.posts and not own.cases]:
+        console().print(f"Undefined, with no case: {', '.join(absent)}.")
+
+
+def _coefficient(value: float | None, interval: tuple[float, float] | None) -> str:
+    if value is None or interval is None:
+        return "undefined"
+    return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
 
 
 def show_standings(standings: "list[Standing]", as_json: bool) -> None:
