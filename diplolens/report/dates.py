@@ -1,4 +1,4 @@
-"""From the times that the input gave, in whatever form, to days."""
+"""From the times that the input gave, in whatever form, to moments and days in UTC."""
 
 import logging
 import re
@@ -17,7 +17,7 @@ _COMPACT = re.compile(r"^(\d{8})(\d{6})$")
 _X_YEAR = re.compile(r"^\w{3} (\w{3} +\d+) (\d+:\S+(?: \S+)?) (\d{4})$")
 """X writes the year after the zone: Mon Mar 15 10:00:00 +0000 2021."""
 _CLOCK = re.compile(
-    r"(?<![\d:+-])(?P<hour>\d\d?):(?P<minute>\d\d)(:\d\d([.,]\d+)?)?"
+    r"(?<![\d:+-])(?P<hour>\d\d?):(?P<minute>\d\d)(:(?P<second>\d\d)([.,]\d+)?)?"
     r"(\s?(?P<half>[ap])\.?\s?m\b\.?)?",
     re.IGNORECASE,
 )
@@ -29,11 +29,22 @@ _YEARS = range(1900, 2200)
 
 def days(times: Iterable[str | None], day_first: bool | None) -> dict[str | None, int | None]:
     """Each time's day in UTC, counted from 1970. None where it does not name a whole date."""
+    return {time: day_number(moment) for time, moment in moments(times, day_first).items()}
+
+
+def day_number(moment: datetime | None) -> int | None:
+    return (moment.date() - _EPOCH).days if moment else None
+
+
+def moments(
+    times: Iterable[str | None], day_first: bool | None
+) -> dict[str | None, datetime | None]:
+    """Each time in UTC, with no zone. A date alone gives its midnight, and no date gives None."""
     distinct = set(times)
     if day_first is None:
         day_first = _day_comes_first(distinct)
-    found = {time: _day(time, day_first) if time else None for time in distinct}
-    if unread := [time for time, day in found.items() if time and day is None]:
+    found = {time: _in_utc(time, day_first) if time else None for time in distinct}
+    if unread := [time for time, moment in found.items() if time and not moment]:
         _log.warning(
             "Times such as %r are not dates, so their posts are undated. "
             "If another column has the date, label again with --time-column.",
@@ -54,21 +65,21 @@ def _day_comes_first(times: set[str | None]) -> bool:
     return first
 
 
-def _day(time: str, day_first: bool) -> int | None:
+def _in_utc(time: str, day_first: bool) -> datetime | None:
     try:
         if not (moment := _moment(time.strip(), day_first)):
             return None
-        day = (moment.astimezone(UTC) if moment.tzinfo else moment).date()
+        moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     except (ValueError, OverflowError):
         return None
-    return (day - _EPOCH).days if day.year in _YEARS else None
+    return moment if moment.year in _YEARS else None
 
 
 def _moment(time: str, day_first: bool) -> datetime | None:
     if seconds := _UNIX.fullmatch(time):
         return datetime.fromtimestamp(int(seconds[1]), UTC)
     if serial := _EXCEL.fullmatch(time):
-        return _EXCEL_EPOCH + timedelta(days=int(serial[1]))
+        return _EXCEL_EPOCH + timedelta(seconds=round(86400 * float(serial[0].replace(",", "."))))
     with suppress(ValueError):
         return datetime.fromisoformat(_COMPACT.sub(r"\1T\2", time))
     if len(time) > _LONGEST or time.isdecimal():
@@ -78,7 +89,8 @@ def _moment(time: str, day_first: bool) -> datetime | None:
     if clock := _CLOCK.search(time):
         half = (clock["half"] or "").lower()
         hour = int(clock["hour"]) % 12 + 12 * (half == "p") if half else int(clock["hour"])
-        since_one = timedelta(hours=hour - 1, minutes=int(clock["minute"]))
+        seconds_past = 60 * int(clock["minute"]) + int(clock["second"] or 0)
+        since_one = timedelta(hours=hour - 1, seconds=seconds_past)
         time = f"{time[: clock.start()]}01:00{time[clock.end() :]}"
     moment = _written(time, day_first and bool(_NUMERIC.match(time)))
     return moment and moment + since_one
