@@ -1,17 +1,23 @@
-"""How often the report's 95% intervals cover the true share, in seeded simulations."""
-
-from playwright.sync_api import sync_playwright
+"""How often the 95% intervals of shares and differences cover the truth, in seeded simulations."""
 
 from benchmarks.common import row
-from tests import simulation
+from tests.simulation import DIFFERENCES, SHARES, coverage
+
+TRIALS = 2000
 
 
 def main() -> None:
-    row(*simulation.World._fields, "Corrected", "As labelled")
-    with sync_playwright() as playwright:
-        browser = simulation.chromium(playwright)
-        for world in simulation.WORLDS:
-            row(*world, *(f"{x:.1%}" for x in simulation.coverage(browser, world, 4000).values()))
+    row("Accounts", "Posts", "Coded", "Oversampling", "True share", "Corrected", "As labelled")
+    for w in SHARES:
+        covered = (f"{coverage(w, TRIALS, correct=correct):.1%}" for correct in (True, False))
+        row(w.accounts, w.posts, w.coded, w.oversampling, f"{w.share:.0%}", *covered)
+    row("Compared", "Accounts", "Posts", "Coded", "Oversampling", "True shares", "Covered")
+    for w in DIFFERENCES:
+        kind = w.compare + ", weighted" * w.weighted + ", whole population" * w.population
+        shares = f"{w.share:.0%} and {w.share + w.difference:.0%}"
+        row(
+            kind, w.accounts, w.posts, w.coded, w.oversampling, shares, f"{coverage(w, TRIALS):.1%}"
+        )
 
 
 if __name__ == "__main__":

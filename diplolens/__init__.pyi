@@ -26,6 +26,9 @@ from .evaluation.report import evaluate as evaluate
 from .graph.drawing import draw_graph as draw_graph
 from .graph.studio import open_graph as open_graph
 from .posts.readers.record import Layout as Layout
+from .report.contrasts import contrast as contrast
+from .report.copies import find_copies as find_copies
+from .report.figures import write_figure as write_figure
 from .report.page import write_report as write_report
 from .runs.diff import diff as diff
 from .runs.doctor import diagnose as diagnose

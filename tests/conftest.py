@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, settings
 from diplolens import Marks, Run, Settings, label
 from diplolens.backends.llamacpp.gguf_files import from_hub
 from diplolens.runs.store.catalogue import Catalogue
+from diplolens.runs.store.reviews import Code
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples" / "posts.csv"
@@ -80,6 +81,20 @@ def review(run, position, *yes):
     with Run.open(run) as stored:
         entry = Catalogue.whole(stored).entries[position]
         stored.reviews.save(entry.post, Marks(frozenset(yes)), entry.applying)
+
+
+def code_sample(run, size, labels_of, coder="first", kind="blind"):
+    """Code the start of the run's random order, with the labels that a function gives each row."""
+    with Run.open(run) as stored:
+        entries = Catalogue.whole(stored).shuffled()[:size]
+        judged = frozenset(label.id for label in stored.codebook.labels)
+        marks = (Marks(frozenset(labels_of(entry))) for entry in entries)
+        stored.reviews.save_all(
+            [
+                Code(entry.post, coder, kind, own, judged.intersection(entry.applying))
+                for entry, own in zip(entries, marks, strict=True)
+            ]
+        )
 
 
 def numbered(count):

@@ -13,7 +13,7 @@ import diplolens
 from diplolens import Codebook, DiplolensError, Layout, Run, Settings
 from diplolens.cli.runs import show_summary
 from diplolens.posts.post import Post
-from diplolens.report.content import content
+from diplolens.report.dataset import Dataset
 from diplolens.screener.authors.attribution import Attributor
 from diplolens.screener.authors.model import SHIPPED, AuthorModel, official_accounts
 from diplolens.screener.fitted import Fitted
@@ -174,8 +174,8 @@ def test_an_actor_outside_the_codebook_keeps_its_name_in_the_summary_and_the_rep
     assert summary.unknown_countries == {"Ukraine": 5}
     assert summary.accounts_list is None
     with Run.open("out.run") as run:
-        page = content(run, None)
-    assert {page["actors"].get(post["actor"]) for post in page["posts"]} == {"Ukraine", None}
+        actors = Dataset(run).packed([], [])["groupings"][0]
+    assert actors["values"] == ["Ukraine", "No actor"]
 
 
 def test_a_lists_country_column_is_taken_only_when_it_is_named():

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import diplolens
-from diplolens.cli import baseline, codebook, inspecting, options, review
+from diplolens.cli import baseline, codebook, findings, inspecting, options, review
 from diplolens.cli.options import AsJson, CodebookFile, Format, Inputs, Overwrite, RunFile, takes
 from diplolens.terminal import escape_controls, say
 
@@ -205,5 +205,6 @@ def doctor(settings: "Settings") -> None:
 
 app.add_typer(inspecting.app)
 app.add_typer(review.app, name="review")
+app.add_typer(findings.app)
 app.add_typer(codebook.app, name="codebook")
 app.add_typer(baseline.app, name="baseline")

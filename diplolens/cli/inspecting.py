@@ -10,9 +10,8 @@ from typer import Argument, Option
 
 import diplolens
 from diplolens.cli import options
-from diplolens.cli.options import AsJson, CodebookFile, Overwrite, RunFile, takes
+from diplolens.cli.options import AsJson, CodebookFile, RunFile, takes
 from diplolens.errors import DiplolensError
-from diplolens.terminal import say
 
 if TYPE_CHECKING:
     from diplolens.settings import Settings
@@ -63,23 +62,6 @@ def diff(
 
     found = diplolens.diff(first, second, limit=20 if limit is None and not as_json else limit)
     traces.show_diff(found, as_json=as_json)
-
-
-@app.command()
-def report(
-    run: RunFile,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="By default, the run's name, ending in .html.")
-    ] = None,
-    day_first: Annotated[
-        bool | None,
-        Option("--day-first/--month-first", help="How to read 03/04/2021, if that is unclear."),
-    ] = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Write a run's findings as one HTML file that works offline."""
-    path = diplolens.write_report(run, output, day_first=day_first, overwrite=overwrite)
-    say(f"Report: {path}. It has the posts' texts in it.")
 
 
 @app.command()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from diplolens.evaluation.reliability import Reliability
 
 
-def _table(*columns: str) -> Table:
+def plain_table(*columns: str) -> Table:
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
 
 
@@ -36,7 +36,7 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         f"{e.posts:,} gold posts: {e.failed:,} failed and {e.missing:,} missing, "
         f"which count as wrong. {e.not_in_gold:,} labelled posts are not in the gold."
     )
-    overall = _table("Task", "Posts", "Metric", "Score", "95% interval", "Most frequent class")
+    overall = plain_table("Task", "Posts", "Metric", "Score", "95% interval", "Most frequent class")
     for task, found in e.overall.items():
         for name, s in found.scores.items():
             cells = f"{s.value:.4f}", f"{s.low:.3f} to {s.high:.3f}", f"{s.baseline:.4f}"
@@ -44,13 +44,15 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         if (error := found.calibration_error) is not None:
             overall.add_row(task, f"{found.posts:,}", "calibration error", f"{error:.4f}")
     out.print(overall)
-    parts = _table("", *(f"{task} {HEADLINES[task]}" for task in e.overall))
+    parts = plain_table("", *(f"{task} {HEADLINES[task]}" for task in e.overall))
     for name, tasks in (*e.by_language.items(), *e.by_actor.items()):
         headlines = (t in tasks and tasks[t].scores.get(HEADLINES[t]) for t in e.overall)
         parts.add_row(escape_controls(name), *(s.shown() if s else "" for s in headlines))
     if parts.rows:
         out.print(parts)
-    labels = _table("Label", "Precision", "Recall", "F1", "Lenient", "Average", "AUC", "Support")
+    labels = plain_table(
+        "Label", "Precision", "Recall", "F1", "Lenient", "Average", "AUC", "Support"
+    )
     with_cases = {name: own for name, own in e.labels.items() if own.support or own.predicted}
     for name, own in with_cases.items():
         values = own.precision, own.recall, own.f1, own.f1_lenient, own.f1_avg, own.auc
@@ -87,7 +89,7 @@ def show_agreement(found: "Agreement", limit: int) -> None:
 
 
 def _show_reliability(rows: "dict[str, Reliability]") -> None:
-    table = _table("Label", "Posts", "Cases", "Alpha (95%)", "Kappa (95%)")
+    table = plain_table("Label", "Posts", "Cases", "Alpha (95%)", "Kappa (95%)")
     table.columns[0].overflow = "fold"
     for column in table.columns[1:]:
         column.no_wrap = True
@@ -112,7 +114,7 @@ def show_standings(standings: "list[Standing]", as_json: bool) -> None:
     if as_json:
         print_json(standings)
         return
-    table = _table("System", "Task", "Score (95%)", "Less the first (95%)", "Time", "Cost")
+    table = plain_table("System", "Task", "Score (95%)", "Less the first (95%)", "Time", "Cost")
     table.columns[0].overflow = "fold"
     for s in standings:
         table.add_row(
@@ -132,7 +134,7 @@ def show_standings(standings: "list[Standing]", as_json: bool) -> None:
 
 
 def show_trials(trials: "list[Trial]") -> None:
-    table = _table("Batch", "Decay", "Rate", "Held-out loss")
+    table = plain_table("Batch", "Decay", "Rate", "Held-out loss")
     for size, decay, rate, loss in sorted(trials, key=lambda trial: trial.held_out_loss):
         table.add_row(str(size), f"{decay:g}", f"{rate:g}", f"{loss:.4f}")
     console().print(table)
@@ -141,11 +143,11 @@ def show_trials(trials: "list[Trial]") -> None:
 def show_studies(studies: "dict[str, Study]") -> None:
     for language, study in studies.items():
         console().print(f"{language}: {study.trained_on:,} posts, and {study.held_out:,} held out.")
-        runs = _table("Run", "F1 of propaganda", "Deviation over seeds")
+        runs = plain_table("Run", "F1 of propaganda", "Deviation over seeds")
         curve = {f"plain, {share} of the posts": spread for share, spread in study.curve.items()}
         for name, (mean, deviation) in (study.runs | curve).items():
             runs.add_row(name, f"{mean:.3f}", f"{deviation:.3f}")
-        added = _table("Added", "Posts", "Accounts", "Already known", "Divergence of terms")
+        added = plain_table("Added", "Posts", "Accounts", "Already known", "Divergence of terms")
         for name, own in study.additions.items():
             divergence = "" if own.divergence is None else f"{own.divergence:.3f} bits"
             counts = own.posts, own.accounts, own.shared_accounts

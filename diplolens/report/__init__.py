@@ -1,1 +1,1 @@
-"""The report: one HTML file that works offline."""
+"""What a run shows: the report, its figures, contrasts, and messages that accounts share."""

@@ -3,18 +3,26 @@
 import base64
 import gzip
 import hashlib
-from importlib.resources import files
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import orjson
 
-from diplolens.errors import explained
-from diplolens.posts.writers.output import Output
-from diplolens.report.content import content
-from diplolens.runs.store.run import Run
+from diplolens.errors import DiplolensError
+from diplolens.posts.text import unescaped
+from diplolens.report import engine
+from diplolens.report.copies import messages
+from diplolens.report.dataset import Dataset
+from diplolens.report.figures import ZOOM
+from diplolens.report.methods import methods
+from diplolens.report.writing import write_from
+from diplolens.runs.store.results import SELECTED
 
-_SCRIPTS = ("statistics.js", "page.js", "charts.js", "posts.js", "main.js")
+_SCRIPTS = (*engine.SHARED, "findings", "search", "posts", "page", "main")
+_LISTED_BYTES = 7_000_000
+"""Of posts, before compression, so that the page can be sent by mail."""
 
 
 def write_report(
@@ -26,34 +34,56 @@ def write_report(
 ) -> Path:
     """`day_first` is needed only where dates such as 03/04/2021 could be read either way."""
     path = Path(output) if output else Path(run).with_suffix(".html")
-    target = Output(path, overwrite=overwrite)
-    with explained(), Run.open(run) as stored:
-        target.check_place([Path(run), *map(Path, stored.settings["inputs"])])
-        target.check_ownership(stored)
-        page = _page(stored, Path(run).stem, day_first)
-        target.write_with(stored, lambda _, file: file.write(page.encode()))
-    return path
+    if path.suffix.lower() not in (".html", ".htm", ""):
+        raise DiplolensError(
+            f"The report is HTML, so its name cannot be {path.name}. For a PDF, print it from a "
+            "browser. For SVG, PNG or CSV, use `diplolens figure`."
+        )
+    return write_from(run, path, _page, day_first=day_first, overwrite=overwrite)
 
 
-def _page(run: Run, name: str, day_first: bool | None) -> str:
-    from plotly.offline import get_plotlyjs
-
-    assets, data = files(__package__) / "assets", content(run, day_first)
-    scripts = [get_plotlyjs(), "\n".join((assets / s).read_text("utf-8") for s in _SCRIPTS)]
-    template = jinja2.Environment(autoescape=True).from_string(
-        (assets / "report.html").read_text("utf-8")
-    )
+def _page(dataset: Dataset) -> bytes:
+    posts, script = list(_listed(dataset)), engine.script(*_SCRIPTS)
+    data = dataset.offered() | {"posts": posts, "messages": messages(dataset), "zoom": ZOOM}
+    template = jinja2.Environment(autoescape=True).from_string(engine.asset("report.html"))
     return template.render(
-        name=name,
-        about=data["about"],
-        settings=run.settings,
-        shipped=not run.settings.get("fitted_folder"),
-        style=(assets / "report.css").read_text("utf-8"),
+        name=dataset.name,
+        families={label["family"] for label in dataset.labels},
+        labelled=len(dataset.entries),
+        listed=len(posts),
+        methods=methods(dataset),
+        style=engine.asset("report.css"),
         # Encoded, so that no post can be taken for a part of the page.
         data=_base64(gzip.compress(orjson.dumps(data), 6, mtime=0)),
-        scripts=scripts,
-        allowed=[_base64(hashlib.sha256(script.encode()).digest()) for script in scripts],
-    )
+        script=script,
+        script_hash=_base64(hashlib.sha256(script.encode()).digest()),
+    ).encode()
+
+
+def _listed(dataset: Dataset) -> Iterator[dict[str, Any]]:
+    """The posts in a random order, so that those that fit are a random sample."""
+    run, room = dataset.run, _LISTED_BYTES
+    formatter = run.formatter()
+    for entry in dataset.catalogue.shuffled():
+        query = run.select(f"{SELECTED}, r.link", "WHERE r.position = :at", at=entry.position)
+        *row, link = query.fetchone()
+        result = formatter.result(row)
+        given = (*result["techniques"], *result["narratives"], *result["leaning"])
+        post = {
+            "row": dataset.numbers[entry.position],
+            "id": entry.id,
+            "text": unescaped(entry.text),
+            "link": link if link and link.lower().startswith(("https://", "http://")) else None,
+            "review": result["review"] if run.reviews else None,
+            "labels": [(label, round(result["probabilities"][label], 2)) for label in given],
+            "quotes": [
+                (e["label"], *(len(unescaped(entry.text[:at])) for at in (e["start"], e["end"])))
+                for e in result["evidence"]
+            ],
+        }
+        if (room := room - len(orjson.dumps(post))) < 0:
+            return
+        yield post
 
 
 def _base64(data: bytes) -> str:

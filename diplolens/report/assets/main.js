@@ -1,74 +1,116 @@
-// Reading the data, and drawing the page again whenever a filter changes.
+// Keeping the address, the controls and the page in step. The address is the only state.
+
+const part = id => document.getElementById(id);
+const controls = [...document.querySelectorAll("input[name], select[name]")];
+const control = name => controls.find(input => input.name === name);
 
 async function readData() {
-  const bytes = Uint8Array.from(atob(document.getElementById("data").textContent), c => c.charCodeAt(0));
-  const data = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
-  const sets = data.sets.map(labels => new Set(labels)), { day, account, actor, repost, model, final, sampled } = data.cells;
-  data.cells = data.cells.count.map((count, n) => ({
-    count, day: day[n], account: account[n], actor: actor[n], repost: repost[n],
-    model: sets[model[n]], final: sets[final[n]], sampled: sampled[n],
-  }));
-  for (const post of data.posts) post.final = sets[post.final];
-  data.posts.sort((a, b) => (b.day ?? -Infinity) - (a.day ?? -Infinity) || 0);
-  return data;
+  const bytes = Uint8Array.from(atob(part("data").textContent), letter => letter.charCodeAt(0));
+  const data = unpack(await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json());
+  return { ...data, posts: new Map(data.posts.map(post => [post.row, post])) };
 }
 
-/** Whether a cell, or a post, passes the filters. */
-function chosen(form) {
-  const [from, to] = [form.from, form.to].map(input => input.valueAsNumber / DAY);
-  const anyDay = Number.isNaN(from) && Number.isNaN(to), actor = form.actor.value, originals = form.originals.checked;
-  return item => (anyDay || (item.day !== null && !(item.day < from) && !(item.day > to)))
-    && (!actor || (item.actor ?? NO_ACTOR) === actor) && !(originals && item.repost);
+/** What the address holds. A part that does not fit this run is left out, and the page says so. */
+function readView(data) {
+  const given = [...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value);
+  const problems = given.map(([key, value]) => problemWith(data, key, value));
+  part("problem").textContent = problems.some(Boolean) ? sentences("Part of the address was ignored.", ...problems) : "";
+  return Object.fromEntries(given.filter((_, n) => !problems[n]));
 }
 
-function showTotals(data, cells) {
-  const distinct = field => [...new Set(cells.map(cell => cell[field]))].filter(value => value !== null);
-  const days = distinct("day").sort((a, b) => a - b), accounts = distinct("account").length;
-  const tiles = [[number(total(cells)), "posts"]];
-  if (accounts) tiles.push([number(accounts), "accounts"]);
-  if (days.length) tiles.push([dateOf(days[0]), `to ${dateOf(days.at(-1))}`]);
-  if (cells.length && data.labels[0]?.family === "propaganda") {
-    const { share, low, high, corrected } = estimate(cells, data.labels[0].id);
-    tiles.push([percent(share), `use a technique (${percent(low)} to ${percent(high)}${corrected ? ", corrected" : ""})`]);
+/** Replaces a menu's options, apart from its first. Each choice is a value, or [value, text]. */
+function offer(name, choices) {
+  const menu = control(name), options = choices.map(choice => [choice].flat()).map(([value, text]) => new Option(text ?? value, value));
+  menu.length = 1;
+  for (const option of options) menu.add(option);
+  menu.closest("label").hidden = !choices.length;
+}
+
+const valuesOf = (data, column) => [...data.groupings.get(column).values].sort((a, b) => a.localeCompare(b));
+
+class Report {
+  constructor(data) {
+    this.data = data;
+    offer("actor", valuesOf(data, "actor"));
+    offer("account", valuesOf(data, "account"));
+    offer("label", [...data.labels.values()].map(label => [label.id, titleOf(label)]));
+    offer("weight", [...data.weights.keys()]);
+    offer("period", Object.keys(PERIODS));
+    offer("by", [...data.groupings.keys()].filter(name => name !== "actor" && data.groupings.get(name).values.length > 1));
+    part("meanings").append(...[...data.labels.values()].flatMap(label => [element("dt", {}, titleOf(label)), element("dd", {}, label.description)]));
   }
-  document.getElementById("totals").replaceChildren(
-    ...tiles.map(([figure, text]) => element("div", {}, element("b", {}, figure), text)));
+
+  /** Shows the view in the address. The figures are worked out again only if it changes them. */
+  show() {
+    const view = this.view = readView(this.data);
+    if (!this.selection || addressOf(this.selection.view) !== addressOf(withoutList(view))) this.select(view);
+    for (const input of controls) {
+      if (input.type === "checkbox") input.checked = input.name in view;
+      // Writing to a date that is half typed would clear it.
+      else if (input.value !== (view[input.name] ?? "")) input.value = view[input.name] ?? "";
+    }
+    for (const link of document.querySelectorAll("a[data-at]")) link.href = addressOf({ ...view, at: link.dataset.at });
+    listPosts(part("posts"), this.selection, view);
+  }
+
+  select(view) {
+    const selection = this.selection = new Selection(this.data, view), messages = messagesIn(selection);
+    const sections = [...document.querySelectorAll("section.figure")];
+    this.figures = new Map(sections.map(section => [section, figureOf(selection, section.id)]));
+    offer("against", view.split ? [] : valuesOf(this.data, view.by ?? "actor"));
+    showFindings(part("findings"), selection, findings(selection, this.figures.get(part("contrast")), messages));
+    this.draw();
+    part("copies").querySelector(".count").textContent = messages.length ? `${counted(messages.length, "message")}.` : "There are none among these posts.";
+    paged(part("copies"), messages, MESSAGES_A_PAGE, messageItem);
+  }
+
+  draw() {
+    this.width = document.body.clientWidth;
+    for (const [section, figure] of this.figures) showFigure(section, figure, this.data);
+  }
+
+  /** Scrolls to the section that the address names, and gives it the focus. */
+  reveal() {
+    const section = [...document.querySelectorAll("section")].find(({ id }) => id === this.view.at);
+    section?.scrollIntoView();
+    section?.focus({ preventScroll: true });
+  }
+
+  go(address, replace = false) {
+    if (address !== location.hash) history[replace ? "replaceState" : "pushState"](null, "", address);
+    this.show();
+  }
+
+  change({ name, type, checked, value }) {
+    const cleared = { by: { split: "", against: "" }, split: { by: "", against: "" } }[name];
+    const view = { ...this.view, ...cleared, [name]: type === "checkbox" ? checked && "1" : value };
+    view.at = control(name).closest("section")?.id;
+    // One search is one step back, not one for each letter.
+    this.go(addressOf(view), name === "q" && "q" in this.view);
+  }
 }
 
 async function start() {
-  const data = await readData(), form = document.getElementById("filters");
-  const section = id => document.getElementById(id);
-  const labelOf = id => data.labels.find(label => label.id === section(id).querySelector("select").value);
-  form.actor.append(...byActor(data, data.cells).map(actor => new Option(actor.name, actor.id ?? NO_ACTOR)));
-  for (const select of document.querySelectorAll("select.label")) {
-    select.append(...data.labels.map(label => new Option(titleOf(label), label.id)));
-  }
-  section("meanings").append(...data.labels.flatMap(label =>
-    [element("dt", {}, titleOf(label)), element("dd", {}, label.description)]));
-
-  let cells, posts;
-  const parts = {
-    techniques: own => draw(own, sharesChart(data, cells, ["propaganda", "technique"])),
-    narratives: own => draw(own, sharesChart(data, cells, ["narrative"])),
-    time: own => draw(own, timeChart(data, cells, labelOf("time"))),
-    accounts: own => draw(own, accountsChart(data, cells, labelOf("accounts"))),
-    together: own => draw(own, togetherChart(data, cells)),
-    posts: own => listPosts(own, data, posts),
+  const report = new Report(await readData()), root = document.documentElement;
+  for (const input of controls) input.oninput = () => report.change(input);
+  document.onclick = event => {
+    const address = event.target.closest("a")?.getAttribute("href");
+    if (!address?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    report.go(address);
+    report.reveal();
   };
-  section("techniques").hidden = data.labels.every(label => label.family === "narrative");
-  section("narratives").hidden = data.labels.every(label => label.family !== "narrative");
-  async function update() {
-    document.body.ariaBusy = "true";
-    [cells, posts] = [data.cells, data.posts].map(items => items.filter(chosen(form)));
-    showTotals(data, cells);
-    await Promise.all(Object.entries(parts).map(([id, part]) => part(section(id))));
-    document.body.ariaBusy = "false";
-  }
-  for (const [id, part] of Object.entries(parts)) section(id).oninput = () => part(section(id));
-  form.onchange = update;
-  form.onreset = () => setTimeout(update);
-  form.onsubmit = event => event.preventDefault();
-  await update();
+  part("filters").onsubmit = event => event.preventDefault();
+  part("filters").onreset = event => { event.preventDefault(); report.go("#"); };
+  onpopstate = () => report.show();
+  onresize = () => report.width !== document.body.clientWidth && report.draw();
+  // So that nothing is scrolled to a place under the filters.
+  const keepClear = () => root.style.setProperty("--filters", `${part("filters").offsetHeight}px`);
+  new ResizeObserver(keepClear).observe(part("filters"));
+  report.show();
+  keepClear();
+  report.reveal();
+  document.body.ariaBusy = "false";
 }
 
 start();

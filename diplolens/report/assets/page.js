@@ -1,39 +1,51 @@
-// Building the page. A post's words only ever go in as text nodes.
+// Showing a figure on the page, and saving it.
 
-const DAY = 86400000;
-const NO_ACTOR = "No actor";
+const TWO_COLUMNS = 820;
 
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-const number = value => value.toLocaleString("en");
-const percent = share => `${(100 * share).toFixed(1)}%`;
-const dateOf = day => new Date(day * DAY).toISOString().slice(0, 10);
-const titleOf = label => label.family === "narrative" ? `${label.id}: ${label.name}` : label.name;
-
-function groupBy(items, key) {
-  const groups = new Map();
-  for (const item of items) {
-    const name = key(item);
-    if (groups.has(name)) groups.get(name).push(item);
-    else groups.set(name, [item]);
-  }
-  return groups;
-}
-
-function csvCell(value) {
-  if (typeof value === "number") return String(Math.round(value * 1e4) / 1e4);
-  // A spreadsheet would run such a cell as a formula.
-  const guarded = String(value).replace(/^(?=\s*[=+@-]|[\t\r])/, "'");
-  return `"${guarded.replaceAll('"', '""')}"`;
-}
-
-function download(name, rows) {
-  const lines = [Object.keys(rows[0]), ...rows.map(Object.values)].map(row => row.map(csvCell).join(","));
-  const href = URL.createObjectURL(new Blob(["\ufeff", lines.join("\r\n"), "\r\n"], { type: "text/csv" }));
-  element("a", { href, download: `${name}.csv` }).click();
+function save(name, blob) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60000);
+}
+
+async function asPng(figure, zoom) {
+  const image = element("img", { src: `data:image/svg+xml,${encodeURIComponent(asSvg(figure))}` });
+  await image.decode();
+  const canvas = element("canvas", { width: zoom * image.width, height: zoom * image.height });
+  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  return new Promise(resolve => canvas.toBlob(resolve));
+}
+
+function showPanels(chart, figure) {
+  const count = chart.clientWidth >= TWO_COLUMNS && figure.panels.length > 1 ? 2 : 1, axis = axisOf(figure);
+  const width = Math.floor((chart.clientWidth - GUTTER * (count - 1)) / count);
+  chart.style.columns = count;
+  chart.replaceChildren(...figure.panels.map(panel => {
+    const drawn = new DOMParser().parseFromString(asDocument(drawPanel(panel, axis, width, true), width), "image/svg+xml");
+    return element("figure", {}, panel.heading && element("figcaption", {},
+      element("h3", {}, panel.heading), element("p", {}, sentences(panel.definition, panel.remark))), drawn.documentElement);
+  }));
+}
+
+function showFigure(section, figure, data) {
+  const chart = section.querySelector(".chart"), heading = section.querySelector("h2");
+  heading.textContent = figure.title ?? heading.dataset.title;
+  section.querySelector(".note").textContent = figure.problem ?? figure.note;
+  section.querySelector(".save").hidden = Boolean(figure.problem);
+  if (figure.problem) chart.replaceChildren(); else showPanels(chart, figure);
+  const blobs = {
+    svg: () => new Blob([asSvg(figure)], { type: "image/svg+xml" }),
+    png: () => asPng(figure, data.zoom),
+    csv: () => new Blob([asCsv(figure)], { type: "text/csv" }),
+  };
+  for (const [format, blob] of Object.entries(blobs)) {
+    section.querySelector(`.${format}`).onclick = async () => save(`${data.name}-${section.id}.${format}`, await blob());
+  }
+}
+
+function showFindings(section, selection, sentencesFound) {
+  const piece = part => typeof part === "string" ? part : element("a", { href: part.link }, part.text);
+  section.querySelector(".scope").textContent = selection.scope;
+  section.querySelector("ul").replaceChildren(...sentencesFound.map(parts => element("li", {}, ...parts.map(piece))));
+  section.querySelector(".caution").textContent = selection.problem ? "" : cautions(selection);
 }

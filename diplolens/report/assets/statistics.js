@@ -1,84 +1,194 @@
 "use strict";
-// A cell stands for `count` posts that are alike in their account, their labels and their review.
+// Shares, differences and their 95% intervals. The page and the commands both run this file.
+//
+// A row has an `account` (or null), a `weight`, and the sets of labels `model` and `final`.
+// A row of the blind sample also has `coded`: its human labels `yes`, and for each label that was
+// coded, its inclusion probability in `chances`.
 
-const FEWEST_REVIEWED = 30;
-const Z = 1.959964;
+const FEWEST_CODED = 30;
+const FEWEST_CASES = 20;
+const LARGE_DF = 1000;
 
-/** Student's t at 97.5%, by its expansion around the normal, which is within 3% from df = 2. */
-function critical(df) {
-  if (df < 2) return 4.303 * (12.706 / 4.303) ** (2 - Math.max(df, 1));
-  return Z + 2.37227 / df + 2.8225 / df ** 2 + 2.55585 / df ** 3 + 1.58953 / df ** 4;
+function sum(items, value) {
+  let total = 0;
+  for (const item of items) total += value(item);
+  return total;
 }
 
-/** Wilson's interval for as many independent posts as would give this variance. */
-function wilson(share, posts, t) {
-  const pull = t * t / posts;
-  const half = t * Math.sqrt(share * (1 - share) / posts + pull / posts / 4);
-  return [(share + pull / 2 - half) / (1 + pull), (share + pull / 2 + half) / (1 + pull)];
+const weightOf = row => row.weight;
+const codedFor = (rows, label) => rows.filter(row => row.coded?.chances.has(label));
+const canCorrect = (rows, label) => codedFor(rows, label).filter(weightOf).length >= FEWEST_CODED;
+
+/** Kish's effective sample size. */
+const effectiveSize = (rows, weight) => sum(rows, weight) ** 2 / sum(rows, row => weight(row) ** 2) || 0;
+
+/** The t above which `isBelow(t)` is false, by bisection. */
+function solve(isBelow) {
+  let low = 0, high = 64;
+  for (let step = 0; step < 32; step++) {
+    const middle = (low + high) / 2;
+    if (isBelow(middle)) low = middle; else high = middle;
+  }
+  return low;
+}
+
+/** The two-sided tail of Student's t. With t = √df tan(angle), its density is a power of a cosine. */
+function tail(t, df) {
+  const area = from => {
+    const step = (Math.PI / 2 - from) / 1000;
+    let total = 0;
+    for (let n = 0.5; n < 1000; n++) total += Math.cos(from + n * step) ** (df - 1);
+    return total * step;
+  };
+  return area(Math.atan(t / Math.sqrt(df))) / area(0);
+}
+
+const criticalValues = new Map();
+
+function critical(df) {
+  if (!criticalValues.has(df)) criticalValues.set(df, solve(t => tail(t, df) > 0.05));
+  return criticalValues.get(df);
+}
+
+/** Rounded, so that few critical values have to be worked out. */
+const roundedDf = df => Number(Math.min(Math.max(df, 1), LARGE_DF).toPrecision(df < 20 ? 2 : 1));
+
+/** Wilson's interval for a share of `size` independent posts. */
+function wilson({ share, size }, t) {
+  const pull = t * t / size, half = t * Math.sqrt(share * (1 - share) / size + pull / size / 4);
+  return { low: Math.max(0, (share + pull / 2 - half) / (1 + pull)), high: Math.min(1, (share + pull / 2 + half) / (1 + pull)) };
+}
+
+/** The share as labelled. `influence` is a row's term in the estimate's error. */
+function asLabelled(rows, label) {
+  const total = sum(rows, weightOf), share = sum(rows, row => row.weight * row.final.has(label)) / total;
+  const influence = row => row.weight * (row.final.has(label) - share) / total;
+  return { share, influence, padding: Infinity, observed: effectiveSize(rows, weightOf) };
+}
+
+/** The coders' share among the posts with and without the model's label, weighted by their numbers. */
+function postStratified(rows, label) {
+  const total = sum(rows, weightOf), sample = codedFor(rows, label);
+  const expanded = row => row.weight / row.coded.chances.get(label);
+  const strata = [false, true].map(said => {
+    const part = sum(rows, row => row.weight * (row.model.has(label) === said)) / total;
+    const coded = sample.filter(row => row.model.has(label) === said), covered = sum(coded, expanded);
+    const mean = covered ? sum(coded, row => expanded(row) * row.coded.yes.has(label)) / covered : Number(said);
+    // Errors are measured from the stratum's own mean, which makes them a little too small.
+    const scale = coded.length > 1 && covered ? part / covered * Math.sqrt(coded.length / (coded.length - 1)) : 0;
+    return { part, mean, scale, size: effectiveSize(coded, expanded) };
+  });
+  const share = Math.min(1, sum(strata, ({ part, mean }) => part * mean));
+  const influence = row => {
+    const { mean, scale } = strata[Number(row.model.has(label))];
+    const error = row.coded?.chances.has(label) ? scale * expanded(row) * (row.coded.yes.has(label) - mean) : 0;
+    return row.weight * (mean - share) / total + error;
+  };
+  // About half an error more in each stratum, since a sample that shows none does not prove that there are none.
+  const padding = sum(strata, ({ part, size }) => (part / (size + 1.5)) ** 2 / 2);
+  return { share, influence, padding, observed: effectiveSize(sample, expanded) };
 }
 
 /**
- * The variance of a sum whose terms are alike within an account, and its degrees of freedom.
- * Both allow for a few accounts having most of the posts.
+ * The variance of a sum of influences, taking the posts as independent and clustered by account.
+ * The latter, and its degrees of freedom, allow for a few accounts having most of the weight.
  */
-function clustered(cells, posts, term) {
-  const accounts = new Map();
-  const several = new Set(cells.map(cell => cell.account)).size > 1;
-  let variance = 0, squares = 0;
-  for (const cell of cells) {
-    if (cell.account === null || !several) {
-      variance += cell.count * term(cell) ** 2;
-      squares += cell.count;
+function variances(rows, influence, byAccount) {
+  const total = sum(rows, weightOf), accounts = new Map();
+  let independent = 0, clustered = 0, concentration = 0;
+  for (const row of rows) {
+    const term = influence(row), part = row.weight / total;
+    independent += term ** 2;
+    if (!byAccount || row.account === null || !part) {
+      clustered += term ** 2;
+      concentration += part ** 2;
       continue;
     }
-    if (!accounts.has(cell.account)) accounts.set(cell.account, { sum: 0, posts: 0 });
-    const account = accounts.get(cell.account);
-    account.sum += cell.count * term(cell);
-    account.posts += cell.count;
+    const account = accounts.get(row.account) ?? accounts.set(row.account, { term: 0, part: 0 }).get(row.account);
+    account.term += term;
+    account.part += part;
   }
   for (const account of accounts.values()) {
-    variance += account.sum ** 2 / (1 - account.posts / posts);
-    squares += account.posts ** 2;
+    account.term /= Math.sqrt(Math.max(1 - account.part, 1e-12));
+    clustered += account.term ** 2;
+    concentration += account.part ** 2;
   }
-  return { variance, df: Math.max(1, posts ** 2 / squares - 1) };
+  return { independent, clustered, accounts, df: accounts.size ? roundedDf(1 / concentration - 1) : LARGE_DF };
 }
 
-function total(cells, value = () => 1) {
-  return cells.reduce((sum, cell) => sum + cell.count * value(cell), 0);
+/** A share, with its `clustered` variance, and the `floor` that it would have if the posts were independent. */
+function measure(rows, label, { corrected, clustered }) {
+  const { share, influence, padding, observed } = (corrected ? postStratified : asLabelled)(rows, label);
+  const { account } = rows.find(weightOf), several = rows.some(row => row.weight && row.account !== account);
+  const found = variances(rows, influence, clustered && several), spread = share * (1 - share);
+  const floor = Math.max(found.independent, Math.min(found.independent + padding, spread / observed));
+  return { ...found, share, spread, floor, observed };
 }
 
-/** The share of these cells' posts that have a label, with its 95% interval. */
-function estimate(cells, label, { correct = true } = {}) {
-  const posts = total(cells), sample = cells.filter(cell => cell.sampled);
-  const labelled = total(cells, cell => cell.final.has(label)), reviewed = total(sample);
-  const corrected = correct && reviewed >= FEWEST_REVIEWED;
-  const [share, low, high] = corrected
-    ? poweredByPredictions(cells, sample, label)
-    : asLabelled(cells, label, labelled / posts);
-  const within = value => Math.min(Math.max(value, 0), 1);
-  return { posts, labelled, share: within(share), low: within(low), high: within(high), reviewed, corrected };
+/**
+ * A measured share, with the number of independent posts that would give its variance.
+ * Under the critical value `t`, clustering then never makes an interval narrower.
+ */
+function sized(measured, t) {
+  const { spread, clustered, observed } = measured, shrink = (critical(LARGE_DF) / t) ** 2;
+  const floor = measured.floor * shrink, variance = Math.max(clustered, floor);
+  return { ...measured, floor, variance, size: spread > 1e-12 ? spread / variance : observed / shrink };
 }
 
-function asLabelled(cells, label, share) {
-  const posts = total(cells);
-  const { variance, df } = clustered(cells, posts, cell => (cell.final.has(label) - share) / posts);
-  if (!variance) return [share, ...wilson(share, posts, Z)];
-  return [share, ...wilson(share, Math.min(posts, share * (1 - share) / variance), critical(df))];
+/** The share of these rows that have a label, with its interval. Some row must have weight. */
+function estimate(rows, label, { correct = true, clustered = true } = {}) {
+  const corrected = correct && canCorrect(rows, label), measured = measure(rows, label, { corrected, clustered });
+  const t = critical(measured.df);
+  return {
+    posts: rows.length, labelled: sum(rows, row => row.final.has(label)), share: measured.share,
+    ...wilson(sized(measured, t), t), reviewed: codedFor(rows, label).length, corrected,
+  };
 }
 
-/** The model's share over all posts, plus its mean error on the reviewed sample. */
-function poweredByPredictions(cells, sample, label) {
-  const posts = total(cells), reviewed = total(sample);
-  const error = cell => cell.final.has(label) - cell.model.has(label);
-  const said = total(cells, cell => cell.model.has(label)) / posts;
-  const bias = total(sample, error) / reviewed;
-  const term = cell =>
-    (cell.model.has(label) - said) / posts + (cell.sampled ? (error(cell) - bias) / reviewed : 0);
-  const all = clustered(cells, posts, term);
-  const ofErrors = total(sample, cell => (error(cell) - bias) ** 2) / reviewed ** 2;
-  // Half an error each way, since a sample that shows none does not prove that there are none.
-  const variance = Math.max(all.variance, ofErrors) + 1 / reviewed ** 2;
-  const df = Math.min(all.df, reviewed - 1);
-  const share = Math.min(Math.max(said + bias, 0), 1), half = critical(df) * Math.sqrt(variance);
-  return [share, share - half, share + half];
+/**
+ * The first rows' share less the second's, with Newcombe's interval and the p-value that inverts it.
+ * Both shares are corrected, or neither is. An account that is in both is compared with itself.
+ */
+function difference(first, second, label, { clustered = true } = {}) {
+  const corrected = canCorrect(first, label) && canCorrect(second, label);
+  const sides = [first, second].map(rows => measure(rows, label, { corrected, clustered }));
+  const shared = [...sides[0].accounts.keys()].filter(account => sides[1].accounts.has(account));
+  const df = pooledDf(...sides, shared.length > 0), [a, b] = sides.map(side => sized(side, critical(df)));
+  const covariance = sum(shared, account => a.accounts.get(account).term * b.accounts.get(account).term);
+  // Pairing cannot take away the chance variation between posts.
+  const most = (a.variance - a.floor + b.variance - b.floor) / 2;
+  const correlation = Math.min(covariance, most) / Math.sqrt(a.variance * b.variance) || 0;
+  const combined = (x, y) => Math.sqrt(Math.max(0, x * x + y * y - 2 * correlation * x * y));
+  const gap = a.share - b.share;
+  const interval = t => {
+    const [x, y] = [wilson(a, t), wilson(b, t)];
+    return { low: gap - combined(a.share - x.low, y.high - b.share), high: gap + combined(x.high - a.share, b.share - y.low) };
+  };
+  const reached = solve(t => { const { low, high } = interval(t); return low > 0 || high < 0; });
+  return { share: a.share, against_share: b.share, difference: gap, ...interval(critical(df)), p: tail(reached, df), corrected };
+}
+
+/** Satterthwaite's degrees of freedom. An account in both groups counts once. */
+function pooledDf(a, b, overlapping) {
+  const [x, y] = [a, b].map(side => Math.max(side.clustered, side.floor) || 1 / side.observed ** 2);
+  const pooled = (x + y) ** 2 / (x * x / a.df + y * y / b.df);
+  return roundedDf(overlapping ? Math.min(pooled, Math.max(a.df, b.df)) : pooled);
+}
+
+/** Holm's adjusted p-values, in the same order. */
+function holm(values) {
+  const adjusted = [];
+  let highest = 0;
+  [...values.keys()].sort((a, b) => values[a] - values[b]).forEach((index, rank) => {
+    adjusted[index] = highest = Math.min(1, Math.max(highest, values[index] * (values.length - rank)));
+  });
+  return adjusted;
+}
+
+/** The part of the coders' cases that the model found, or null if they have too few. */
+function sampleRecall(rows, label) {
+  const cases = codedFor(rows, label).filter(row => row.coded.yes.has(label));
+  const expanded = row => 1 / row.coded.chances.get(label);
+  if (cases.length < FEWEST_CASES) return null;
+  return { recall: sum(cases, row => expanded(row) * row.model.has(label)) / sum(cases, expanded), cases: cases.length };
 }

@@ -4,7 +4,6 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from diplolens.codebook.schema import PROPAGANDA
@@ -15,7 +14,7 @@ from diplolens.runs.store.run import Run
 from diplolens.signals.trace import Status as RowStatus
 
 _COLUMNS = """r.position, r.id, r.post, p.text, r.account, r.time, p.kind IS 'repost',
-r.skipped, v.error, v.verdict"""
+r.skipped, v.error, v.verdict, p.country"""
 _NEWEST = "SELECT coalesce(max(rowid), 0) FROM verdicts"
 _CHUNK = 1000
 
@@ -34,6 +33,8 @@ class Entry:
     """Also true of a row that could not be read, and not of one that is still to do."""
     actor: str | None = None
     actor_name: str | None = None
+    guessed: bool = False
+    """Whether it has an actor that nobody stated."""
     language: str | None = None
     propaganda: bool | None = None
     model: Marks = Marks()  # noqa: RUF009
@@ -85,14 +86,18 @@ class Catalogue:
         return fresh
 
     def _entry(self, row: tuple[Any, ...]) -> Entry:
-        position, id_, post, text, account, time, repost, skipped, error, verdict = row
+        position, id_, post, text, account, time, repost, skipped, error, verdict, country = row
         status, failed = status_of(skipped, error, verdict)[0], bool(error or skipped)
         entry = Entry(position, id_, post, text, account, time, bool(repost), status, failed)
         if verdict:
             said = read_verdict(verdict, self.run.labels)
             chances, marks = said["probabilities"], Marks.of(said)
             entry.actor, entry.language = said["actor"], said["language"]
-            entry.actor_name = self._shared.setdefault(name := said.get("actor_name"), name)
+            # Verdicts of 0.2.0 have no name.
+            entry.actor_name = self._shared.setdefault(
+                name := said.get("actor_name", country), name
+            )
+            entry.guessed = bool(entry.actor or name) and said["actor_source"] == "inferred"
             entry.propaganda = said["propaganda"]
             entry.model = self._shared.setdefault(marks, marks)
             entry.applying = self._shared.setdefault(labels := tuple(chances), labels)
@@ -123,7 +128,3 @@ class Catalogue:
         """The labelled rows, in a random order that stays the same as the run grows."""
         rows = self.labelled()
         return [rows[key] for key in sorted(rows, key=lambda key: random_number(*key))]
-
-    def random_sample(self) -> list[Entry]:
-        """It ends at the first row that was passed over, as passing over is not random."""
-        return list(takewhile(self.is_reviewed, self.shuffled()))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -123,6 +124,13 @@ class Run:
     def results(self) -> Iterator[Result]:
         """One for each input row, in input order."""
         return map(self.formatter().result, self.select(SELECTED, "ORDER BY r.position"))
+
+    def other_cells(self, every: int = 1) -> Iterator[dict[str, Any]]:
+        """The user's other columns of each labelled row, or of every nth, under their own names."""
+        rest = "WHERE v.verdict NOT NULL ORDER BY r.position"
+        with decoding():
+            for columns, cells in islice(self.select("r.columns, r.cells", rest), 0, None, every):
+                yield dict(zip(self._headers[columns], orjson.loads(cells), strict=True))
 
     def labelled_rows(self) -> Iterator[dict[str, object]]:
         """The results as `fit` and `evaluate` read them: our fields, and the kind of post.
