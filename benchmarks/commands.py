@@ -58,6 +58,7 @@ COMMANDS = {
     **{f"export to {ending}": export(ending) for ending in ("jsonl", "csv", "parquet", "xlsx")},
     "trace RUN ID": ("trace a.run 7", one_trace),
     "diff": ("diff a.run b.run", lambda: diplolens.diff("a.run", "b.run", limit=20)),
+    "contrast": ("contrast a.run --by actor", lambda: diplolens.contrast("a.run", by="actor")),
     "report": ("report a.run", lambda: diplolens.write_report("a.run")),
     "evaluate": ("evaluate b.run --gold a.jsonl", lambda: diplolens.evaluate("b.run", "a.jsonl")),
     "compare, two runs": (

@@ -76,7 +76,7 @@ def test_a_change_after_a_date_is_found_and_no_difference_between_actors(run):
 
 def test_the_table_fits_a_terminal(run):
     printed = cli("contrast", run, "--by", "country").stdout
-    assert "Rusia / China" in printed and "…" not in printed
+    assert "Rusia (n = 60) against China (n = 60)" in printed and "…" not in printed
 
 
 def test_each_group_of_a_column_is_compared_with_the_others_or_with_one(run):

@@ -12,7 +12,7 @@ from diplolens.cli.options import AsJson, Overwrite, RunFile
 from diplolens.terminal import escape_controls, print_json, say
 
 if TYPE_CHECKING:
-    from diplolens.report.contrasts import Contrast
+    from diplolens.report.contrasts import Contrast, Difference
 
 app = typer.Typer()
 DayFirst = Annotated[
@@ -100,22 +100,26 @@ def _show_contrast(found: "Contrast") -> None:
 
     out = console()
     out.print(escape_controls(f"{found.title}. {found.scope}\n"))
-    for (group, against), rows in groupby(found.differences, lambda d: (d.group, d.against)):
-        table = plain_table("Label", "Posts", "Shares", "Points (95%)", "Adj. p", "")
+    for sides, rows in groupby(found.differences, _sides):
+        table = plain_table("Label", "Shares", "Points (95%)", "Adj. p")
         table.columns[0].overflow = "fold"
         for column in table.columns[1:]:
             column.no_wrap = True
         for d in rows:
             table.add_row(
                 d.label,
-                f"{d.posts:,} / {d.against_posts:,}",
                 f"{d.share:.1%} / {d.against_share:.1%}",
                 f"{100 * d.difference:+.1f} ({100 * d.low:+.1f} to {100 * d.high:+.1f})",
-                "<.001" if d.p_adjusted < 0.001 else f"{d.p_adjusted:.3f}",
-                "\n".join(["clear"] * d.clear + ["corrected"] * d.corrected),
+                ("<.001" if d.p_adjusted < 0.001 else f"{d.p_adjusted:.3f}") + " *" * d.clear,
             )
-        out.print(escape_controls(f"{group} / {against}"), table)
-    out.print(escape_controls(found.note))
+        out.print(escape_controls(sides), table)
+    out.print(escape_controls(f"* Clear. {found.note}"))
+
+
+def _sides(d: "Difference") -> str:
+    """A heading. A narrative gets its own, as it is compared among fewer posts."""
+    sizes = f"{d.group} (n = {d.posts:,}) against {d.against} (n = {d.against_posts:,})"
+    return sizes + ", corrected" * d.corrected
 
 
 @app.command()

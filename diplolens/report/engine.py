@@ -8,7 +8,17 @@ import orjson
 
 from diplolens.errors import DiplolensError
 
-SHARED = ("statistics", "words", "periods", "selection", "contrast", "figures", "drawing")
+SHARED = (
+    "statistics",
+    "words",
+    "periods",
+    "selection",
+    "contrast",
+    "time",
+    "figures",
+    "svg",
+    "drawing",
+)
 """The scripts that need no browser."""
 
 

@@ -44,11 +44,12 @@ def _data(dataset: Dataset) -> Iterator[str]:
     dates = f", dated {min(times).date()} to {max(times).date()} (UTC)" if times else ""
     yield f"We analysed {_counted(len(entries), 'post')}{by}{dates}."
     counts = {
-        "Reposts": sum(entry.repost for entry in entries),
-        "Posts with no readable date": len(entries) - len(times) if times else 0,
-        "Posts whose actor was inferred and not given": sum(entry.guessed for entry in entries),
+        "reposts": sum(entry.repost for entry in entries),
+        "with no readable date": len(entries) - len(times) if times else 0,
+        "with an actor that was inferred": sum(entry.guessed for entry in entries),
     }
-    yield from (f"{what} numbered {count:,}." for what, count in counts.items() if count)
+    if found := [f"{count:,} {what}" for what, count in counts.items() if count]:
+        yield f"They include {'; '.join(found)}."
     if left := len(dataset.catalogue.entries) - len(entries):
         yield f"We left out {_counted(left, 'further row')}, as skipped, failed or unfinished."
 
@@ -125,9 +126,15 @@ def _agreement(dataset: Dataset) -> Iterator[str]:
             f"It is not given for {_counted(rest, 'label')} with under {_FEWEST_CASES} cases, "
             "or with no variation."
         )
+    against = [each.alpha for own in enough.values() for each in own.against_model.values()]
+    if known := [alpha for alpha in against if alpha is not None]:
+        yield f"Between a coder and the model, alpha ran from {min(known):.2f} to {max(known):.2f}."
     if found.disagreements:
         settled = sum(each.settled is not None for each in found.disagreements)
-        yield f"Of {_counted(len(found.disagreements), 'disagreement')}, we settled {settled:,}."
+        yield (
+            f"The coders disagreed on {_counted(len(found.disagreements), 'code')}, "
+            f"of which we settled {settled or 'none'}."
+        )
 
 
 def _statistics(dataset: Dataset) -> Iterator[str]:

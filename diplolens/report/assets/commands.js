@@ -13,6 +13,8 @@ const COMMANDS = {
 
 function command(name, json, view, ...rest) {
   const data = unpack(JSON.parse(json));
-  const problem = Object.entries(view).map(([key, value]) => problemWith(data, key, value)).find(Boolean);
+  const problem = Object.entries(view)
+    .map(([key, value]) => problemWith(data, key, value))
+    .find(Boolean);
   return problem ? { problem } : COMMANDS[name](new Selection(data, view), ...rest);
 }

@@ -6,7 +6,9 @@ const control = name => controls.find(input => input.name === name);
 
 async function readData() {
   const bytes = Uint8Array.from(atob(part("data").textContent), letter => letter.charCodeAt(0));
-  const data = unpack(await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json());
+  const data = unpack(
+    await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json(),
+  );
   return { ...data, posts: new Map(data.posts.map(post => [post.row, post])) };
 }
 
@@ -14,13 +16,18 @@ async function readData() {
 function readView(data) {
   const given = [...new URLSearchParams(location.hash.slice(1))].filter(([, value]) => value);
   const problems = given.map(([key, value]) => problemWith(data, key, value));
-  part("problem").textContent = problems.some(Boolean) ? sentences("Part of the address was ignored.", ...problems) : "";
+  part("problem").textContent = problems.some(Boolean)
+    ? sentences("Part of the address was ignored.", ...problems)
+    : "";
   return Object.fromEntries(given.filter((_, n) => !problems[n]));
 }
 
 /** Replaces a menu's options, apart from its first. Each choice is a value, or [value, text]. */
 function offer(name, choices) {
-  const menu = control(name), options = choices.map(choice => [choice].flat()).map(([value, text]) => new Option(text ?? value, value));
+  const menu = control(name);
+  const options = choices
+    .map(choice => [choice].flat())
+    .map(([value, text]) => new Option(text ?? value, value));
   menu.length = 1;
   for (const option of options) menu.add(option);
   menu.closest("label").hidden = !choices.length;
@@ -33,34 +40,56 @@ class Report {
     this.data = data;
     offer("actor", valuesOf(data, "actor"));
     offer("account", valuesOf(data, "account"));
-    offer("label", [...data.labels.values()].map(label => [label.id, titleOf(label)]));
+    offer(
+      "label",
+      [...data.labels.values()].map(label => [label.id, titleOf(label)]),
+    );
     offer("weight", [...data.weights.keys()]);
     offer("period", Object.keys(PERIODS));
-    offer("by", [...data.groupings.keys()].filter(name => name !== "actor" && data.groupings.get(name).values.length > 1));
-    part("meanings").append(...[...data.labels.values()].flatMap(label => [element("dt", {}, titleOf(label)), element("dd", {}, label.description)]));
+    offer(
+      "by",
+      [...data.groupings.keys()].filter(
+        name => name !== "actor" && data.groupings.get(name).values.length > 1,
+      ),
+    );
+    part("meanings").append(
+      ...[...data.labels.values()].flatMap(label => [
+        element("dt", {}, titleOf(label)),
+        element("dd", {}, label.description),
+      ]),
+    );
   }
 
   /** Shows the view in the address. The figures are worked out again only if it changes them. */
   show() {
-    const view = this.view = readView(this.data);
+    const view = (this.view = readView(this.data));
     if (!this.selection || addressOf(this.selection.view) !== addressOf(withoutList(view))) this.select(view);
     for (const input of controls) {
       if (input.type === "checkbox") input.checked = input.name in view;
       // Writing to a date that is half typed would clear it.
       else if (input.value !== (view[input.name] ?? "")) input.value = view[input.name] ?? "";
     }
-    for (const link of document.querySelectorAll("a[data-at]")) link.href = addressOf({ ...view, at: link.dataset.at });
+    if (view.split) control("by").selectedIndex = -1;
+    for (const link of document.querySelectorAll("a[data-at]"))
+      link.href = addressOf({ ...view, at: link.dataset.at });
     listPosts(part("posts"), this.selection, view);
   }
 
   select(view) {
-    const selection = this.selection = new Selection(this.data, view), messages = messagesIn(selection);
+    const selection = (this.selection = new Selection(this.data, view));
+    const messages = messagesIn(selection);
     const sections = [...document.querySelectorAll("section.figure")];
     this.figures = new Map(sections.map(section => [section, figureOf(selection, section.id)]));
     offer("against", view.split ? [] : valuesOf(this.data, view.by ?? "actor"));
-    showFindings(part("findings"), selection, findings(selection, this.figures.get(part("contrast")), messages));
+    showFindings(
+      part("findings"),
+      selection,
+      findings(selection, this.figures.get(part("contrast")), messages),
+    );
     this.draw();
-    part("copies").querySelector(".count").textContent = messages.length ? `${counted(messages.length, "message")}.` : "There are none among these posts.";
+    part("copies").querySelector(".count").textContent = messages.length
+      ? `${counted(messages.length, "message")}.`
+      : "There are none among these posts.";
     paged(part("copies"), messages, MESSAGES_A_PAGE, messageItem);
   }
 
@@ -76,8 +105,10 @@ class Report {
     section?.focus({ preventScroll: true });
   }
 
-  go(address, replace = false) {
-    if (address !== location.hash) history[replace ? "replaceState" : "pushState"](null, "", address);
+  /** Typing into one field is one step back, not one for each letter. */
+  go(address, typedIn = null) {
+    if (address !== location.hash)
+      history[typedIn && typedIn === history.state ? "replaceState" : "pushState"](typedIn, "", address);
     this.show();
   }
 
@@ -85,13 +116,13 @@ class Report {
     const cleared = { by: { split: "", against: "" }, split: { by: "", against: "" } }[name];
     const view = { ...this.view, ...cleared, [name]: type === "checkbox" ? checked && "1" : value };
     view.at = control(name).closest("section")?.id;
-    // One search is one step back, not one for each letter.
-    this.go(addressOf(view), name === "q" && "q" in this.view);
+    this.go(addressOf(view), ["search", "date"].includes(type) ? name : null);
   }
 }
 
 async function start() {
-  const report = new Report(await readData()), root = document.documentElement;
+  const report = new Report(await readData());
+  const root = document.documentElement;
   for (const input of controls) input.oninput = () => report.change(input);
   document.onclick = event => {
     const address = event.target.closest("a")?.getAttribute("href");
@@ -101,7 +132,10 @@ async function start() {
     report.reveal();
   };
   part("filters").onsubmit = event => event.preventDefault();
-  part("filters").onreset = event => { event.preventDefault(); report.go("#"); };
+  part("filters").onreset = event => {
+    event.preventDefault();
+    report.go("#");
+  };
   onpopstate = () => report.show();
   onresize = () => report.width !== document.body.clientWidth && report.draw();
   // So that nothing is scrolled to a place under the filters.

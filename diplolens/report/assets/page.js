@@ -17,35 +17,56 @@ async function asPng(figure, zoom) {
 }
 
 function showPanels(chart, figure) {
-  const count = chart.clientWidth >= TWO_COLUMNS && figure.panels.length > 1 ? 2 : 1, axis = axisOf(figure);
+  const count = chart.clientWidth >= TWO_COLUMNS && figure.panels.length > 1 ? 2 : 1;
+  const axis = axisOf(figure);
   const width = Math.floor((chart.clientWidth - GUTTER * (count - 1)) / count);
   chart.style.columns = count;
-  chart.replaceChildren(...figure.panels.map(panel => {
-    const drawn = new DOMParser().parseFromString(asDocument(drawPanel(panel, axis, width, true), width), "image/svg+xml");
-    return element("figure", {}, panel.heading && element("figcaption", {},
-      element("h3", {}, panel.heading), element("p", {}, sentences(panel.definition, panel.remark))), drawn.documentElement);
-  }));
+  chart.replaceChildren(
+    ...figure.panels.map(panel => {
+      const drawn = new DOMParser().parseFromString(
+        asDocument(drawPanel(panel, axis, width, true), width),
+        "image/svg+xml",
+      );
+      return element(
+        "figure",
+        {},
+        panel.heading &&
+          element(
+            "figcaption",
+            {},
+            element("h3", {}, panel.heading),
+            element("p", {}, sentences(panel.definition, panel.remark)),
+          ),
+        drawn.documentElement,
+      );
+    }),
+  );
 }
 
 function showFigure(section, figure, data) {
-  const chart = section.querySelector(".chart"), heading = section.querySelector("h2");
+  const chart = section.querySelector(".chart");
+  const heading = section.querySelector("h2");
   heading.textContent = figure.title ?? heading.dataset.title;
   section.querySelector(".note").textContent = figure.problem ?? figure.note;
   section.querySelector(".save").hidden = Boolean(figure.problem);
-  if (figure.problem) chart.replaceChildren(); else showPanels(chart, figure);
+  if (figure.problem) chart.replaceChildren();
+  else showPanels(chart, figure);
   const blobs = {
     svg: () => new Blob([asSvg(figure)], { type: "image/svg+xml" }),
     png: () => asPng(figure, data.zoom),
     csv: () => new Blob([asCsv(figure)], { type: "text/csv" }),
   };
   for (const [format, blob] of Object.entries(blobs)) {
-    section.querySelector(`.${format}`).onclick = async () => save(`${data.name}-${section.id}.${format}`, await blob());
+    section.querySelector(`.${format}`).onclick = async () =>
+      save(`${data.name}-${section.id}.${format}`, await blob());
   }
 }
 
 function showFindings(section, selection, sentencesFound) {
-  const piece = part => typeof part === "string" ? part : element("a", { href: part.link }, part.text);
+  const piece = part => (typeof part === "string" ? part : element("a", { href: part.link }, part.text));
   section.querySelector(".scope").textContent = selection.scope;
-  section.querySelector("ul").replaceChildren(...sentencesFound.map(parts => element("li", {}, ...parts.map(piece))));
+  section
+    .querySelector("ul")
+    .replaceChildren(...sentencesFound.map(parts => element("li", {}, ...parts.map(piece))));
   section.querySelector(".caution").textContent = selection.problem ? "" : cautions(selection);
 }

@@ -2,8 +2,11 @@
 
 function ofMonths(months, name) {
   return {
-    of: day => { const date = new Date(day * DAY); return Math.floor((12 * date.getUTCFullYear() + date.getUTCMonth()) / months); },
-    start: index => Date.UTC(Math.floor(index * months / 12), index * months % 12) / DAY,
+    of: day => {
+      const date = new Date(day * DAY);
+      return Math.floor((12 * date.getUTCFullYear() + date.getUTCMonth()) / months);
+    },
+    start: index => Date.UTC(Math.floor((index * months) / 12), (index * months) % 12) / DAY,
     name,
   };
 }
@@ -25,13 +28,18 @@ function periodFor([first, last], most) {
 /** At most `most` round dates between two days, each with its text. */
 function dateTicks([first, last], most) {
   const { of, start, name } = PERIODS[periodFor([first, last], 2 * most)];
-  const days = Array.from({ length: of(last) - of(first) + 1 }, (_, n) => start(of(first) + n)).filter(day => day >= first);
-  return days.filter((_, n) => n % Math.ceil(days.length / most) === 0).map(day => ({ value: day, text: name(day) }));
+  const days = Array.from({ length: of(last) - of(first) + 1 }, (_, n) => start(of(first) + n)).filter(
+    day => day >= first,
+  );
+  return days
+    .filter((_, n) => n % Math.ceil(days.length / most) === 0)
+    .map(day => ({ value: day, text: name(day) }));
 }
 
 /** The dated rows within Tukey's outer fences, so that a few stray dates do not squeeze the rest together. */
 function withoutOutliers(rows) {
   const days = Int32Array.from(rows, row => row.day).sort();
-  const [low, high] = [0.25, 0.75].map(part => days[Math.floor(part * days.length)]), reach = Math.max(3 * (high - low), 90);
+  const [low, high] = [0.25, 0.75].map(part => days[Math.floor(part * days.length)]);
+  const reach = Math.max(3 * (high - low), 90);
   return rows.filter(row => low - reach <= row.day && row.day <= high + reach);
 }

@@ -24,10 +24,12 @@ const effectiveSize = (rows, weight) => sum(rows, weight) ** 2 / sum(rows, row =
 
 /** The t above which `isBelow(t)` is false, by bisection. */
 function solve(isBelow) {
-  let low = 0, high = 64;
+  let low = 0;
+  let high = 64;
   for (let step = 0; step < 32; step++) {
     const middle = (low + high) / 2;
-    if (isBelow(middle)) low = middle; else high = middle;
+    if (isBelow(middle)) low = middle;
+    else high = middle;
   }
   return low;
 }
@@ -46,7 +48,11 @@ function tail(t, df) {
 const criticalValues = new Map();
 
 function critical(df) {
-  if (!criticalValues.has(df)) criticalValues.set(df, solve(t => tail(t, df) > 0.05));
+  if (!criticalValues.has(df))
+    criticalValues.set(
+      df,
+      solve(t => tail(t, df) > 0.05),
+    );
   return criticalValues.get(df);
 }
 
@@ -55,34 +61,49 @@ const roundedDf = df => Number(Math.min(Math.max(df, 1), LARGE_DF).toPrecision(d
 
 /** Wilson's interval for a share of `size` independent posts. */
 function wilson({ share, size }, t) {
-  const pull = t * t / size, half = t * Math.sqrt(share * (1 - share) / size + pull / size / 4);
-  return { low: Math.max(0, (share + pull / 2 - half) / (1 + pull)), high: Math.min(1, (share + pull / 2 + half) / (1 + pull)) };
+  const pull = (t * t) / size;
+  const half = t * Math.sqrt((share * (1 - share)) / size + pull / size / 4);
+  return {
+    low: Math.max(0, (share + pull / 2 - half) / (1 + pull)),
+    high: Math.min(1, (share + pull / 2 + half) / (1 + pull)),
+  };
 }
 
 /** The share as labelled. `influence` is a row's term in the estimate's error. */
 function asLabelled(rows, label) {
-  const total = sum(rows, weightOf), share = sum(rows, row => row.weight * row.final.has(label)) / total;
-  const influence = row => row.weight * (row.final.has(label) - share) / total;
+  const total = sum(rows, weightOf);
+  const share = sum(rows, row => row.weight * row.final.has(label)) / total;
+  const influence = row => (row.weight * (row.final.has(label) - share)) / total;
   return { share, influence, padding: Infinity, observed: effectiveSize(rows, weightOf) };
 }
 
 /** The coders' share among the posts with and without the model's label, weighted by their numbers. */
 function postStratified(rows, label) {
-  const total = sum(rows, weightOf), sample = codedFor(rows, label);
+  const total = sum(rows, weightOf);
+  const sample = codedFor(rows, label);
   const expanded = row => row.weight / row.coded.chances.get(label);
   const strata = [false, true].map(said => {
     const part = sum(rows, row => row.weight * (row.model.has(label) === said)) / total;
-    const coded = sample.filter(row => row.model.has(label) === said), covered = sum(coded, expanded);
-    const mean = covered ? sum(coded, row => expanded(row) * row.coded.yes.has(label)) / covered : Number(said);
+    const coded = sample.filter(row => row.model.has(label) === said);
+    const covered = sum(coded, expanded);
+    const mean = covered
+      ? sum(coded, row => expanded(row) * row.coded.yes.has(label)) / covered
+      : Number(said);
     // Errors are measured from the stratum's own mean, which makes them a little too small.
-    const scale = coded.length > 1 && covered ? part / covered * Math.sqrt(coded.length / (coded.length - 1)) : 0;
+    const scale =
+      coded.length > 1 && covered ? (part / covered) * Math.sqrt(coded.length / (coded.length - 1)) : 0;
     return { part, mean, scale, size: effectiveSize(coded, expanded) };
   });
-  const share = Math.min(1, sum(strata, ({ part, mean }) => part * mean));
+  const share = Math.min(
+    1,
+    sum(strata, ({ part, mean }) => part * mean),
+  );
   const influence = row => {
     const { mean, scale } = strata[Number(row.model.has(label))];
-    const error = row.coded?.chances.has(label) ? scale * expanded(row) * (row.coded.yes.has(label) - mean) : 0;
-    return row.weight * (mean - share) / total + error;
+    const error = row.coded?.chances.has(label)
+      ? scale * expanded(row) * (row.coded.yes.has(label) - mean)
+      : 0;
+    return (row.weight * (mean - share)) / total + error;
   };
   // About half an error more in each stratum, since a sample that shows none does not prove that there are none.
   const padding = sum(strata, ({ part, size }) => (part / (size + 1.5)) ** 2 / 2);
@@ -94,17 +115,22 @@ function postStratified(rows, label) {
  * The latter, and its degrees of freedom, allow for a few accounts having most of the weight.
  */
 function variances(rows, influence, byAccount) {
-  const total = sum(rows, weightOf), accounts = new Map();
-  let independent = 0, clustered = 0, concentration = 0;
+  const total = sum(rows, weightOf);
+  const accounts = new Map();
+  let independent = 0;
+  let clustered = 0;
+  let concentration = 0;
   for (const row of rows) {
-    const term = influence(row), part = row.weight / total;
+    const term = influence(row);
+    const part = row.weight / total;
     independent += term ** 2;
     if (!byAccount || row.account === null || !part) {
       clustered += term ** 2;
       concentration += part ** 2;
       continue;
     }
-    const account = accounts.get(row.account) ?? accounts.set(row.account, { term: 0, part: 0 }).get(row.account);
+    const account =
+      accounts.get(row.account) ?? accounts.set(row.account, { term: 0, part: 0 }).get(row.account);
     account.term += term;
     account.part += part;
   }
@@ -113,14 +139,21 @@ function variances(rows, influence, byAccount) {
     clustered += account.term ** 2;
     concentration += account.part ** 2;
   }
-  return { independent, clustered, accounts, df: accounts.size ? roundedDf(1 / concentration - 1) : LARGE_DF };
+  return {
+    independent,
+    clustered,
+    accounts,
+    df: accounts.size ? roundedDf(1 / concentration - 1) : LARGE_DF,
+  };
 }
 
 /** A share, with its `clustered` variance, and the `floor` that it would have if the posts were independent. */
 function measure(rows, label, { corrected, clustered }) {
   const { share, influence, padding, observed } = (corrected ? postStratified : asLabelled)(rows, label);
-  const { account } = rows.find(weightOf), several = rows.some(row => row.weight && row.account !== account);
-  const found = variances(rows, influence, clustered && several), spread = share * (1 - share);
+  const { account } = rows.find(weightOf);
+  const several = rows.some(row => row.weight && row.account !== account);
+  const found = variances(rows, influence, clustered && several);
+  const spread = share * (1 - share);
   const floor = Math.max(found.independent, Math.min(found.independent + padding, spread / observed));
   return { ...found, share, spread, floor, observed };
 }
@@ -130,18 +163,25 @@ function measure(rows, label, { corrected, clustered }) {
  * Under the critical value `t`, clustering then never makes an interval narrower.
  */
 function sized(measured, t) {
-  const { spread, clustered, observed } = measured, shrink = (critical(LARGE_DF) / t) ** 2;
-  const floor = measured.floor * shrink, variance = Math.max(clustered, floor);
+  const { spread, clustered, observed } = measured;
+  const shrink = (critical(LARGE_DF) / t) ** 2;
+  const floor = measured.floor * shrink;
+  const variance = Math.max(clustered, floor);
   return { ...measured, floor, variance, size: spread > 1e-12 ? spread / variance : observed / shrink };
 }
 
 /** The share of these rows that have a label, with its interval. Some row must have weight. */
 function estimate(rows, label, { correct = true, clustered = true } = {}) {
-  const corrected = correct && canCorrect(rows, label), measured = measure(rows, label, { corrected, clustered });
+  const corrected = correct && canCorrect(rows, label);
+  const measured = measure(rows, label, { corrected, clustered });
   const t = critical(measured.df);
   return {
-    posts: rows.length, labelled: sum(rows, row => row.final.has(label)), share: measured.share,
-    ...wilson(sized(measured, t), t), reviewed: codedFor(rows, label).length, corrected,
+    posts: rows.length,
+    labelled: sum(rows, row => row.final.has(label)),
+    share: measured.share,
+    ...wilson(sized(measured, t), t),
+    reviewed: codedFor(rows, label).length,
+    corrected,
   };
 }
 
@@ -153,7 +193,8 @@ function difference(first, second, label, { clustered = true } = {}) {
   const corrected = canCorrect(first, label) && canCorrect(second, label);
   const sides = [first, second].map(rows => measure(rows, label, { corrected, clustered }));
   const shared = [...sides[0].accounts.keys()].filter(account => sides[1].accounts.has(account));
-  const df = pooledDf(...sides, shared.length > 0), [a, b] = sides.map(side => sized(side, critical(df)));
+  const df = pooledDf(...sides, shared.length > 0);
+  const [a, b] = sides.map(side => sized(side, critical(df)));
   const covariance = sum(shared, account => a.accounts.get(account).term * b.accounts.get(account).term);
   // Pairing cannot take away the chance variation between posts.
   const most = (a.variance - a.floor + b.variance - b.floor) / 2;
@@ -162,16 +203,29 @@ function difference(first, second, label, { clustered = true } = {}) {
   const gap = a.share - b.share;
   const interval = t => {
     const [x, y] = [wilson(a, t), wilson(b, t)];
-    return { low: gap - combined(a.share - x.low, y.high - b.share), high: gap + combined(x.high - a.share, b.share - y.low) };
+    return {
+      low: gap - combined(a.share - x.low, y.high - b.share),
+      high: gap + combined(x.high - a.share, b.share - y.low),
+    };
   };
-  const reached = solve(t => { const { low, high } = interval(t); return low > 0 || high < 0; });
-  return { share: a.share, against_share: b.share, difference: gap, ...interval(critical(df)), p: tail(reached, df), corrected };
+  const reached = solve(t => {
+    const { low, high } = interval(t);
+    return low > 0 || high < 0;
+  });
+  return {
+    share: a.share,
+    against_share: b.share,
+    difference: gap,
+    ...interval(critical(df)),
+    p: tail(reached, df),
+    corrected,
+  };
 }
 
 /** Satterthwaite's degrees of freedom. An account in both groups counts once. */
 function pooledDf(a, b, overlapping) {
   const [x, y] = [a, b].map(side => Math.max(side.clustered, side.floor) || 1 / side.observed ** 2);
-  const pooled = (x + y) ** 2 / (x * x / a.df + y * y / b.df);
+  const pooled = (x + y) ** 2 / ((x * x) / a.df + (y * y) / b.df);
   return roundedDf(overlapping ? Math.min(pooled, Math.max(a.df, b.df)) : pooled);
 }
 
@@ -179,9 +233,11 @@ function pooledDf(a, b, overlapping) {
 function holm(values) {
   const adjusted = [];
   let highest = 0;
-  [...values.keys()].sort((a, b) => values[a] - values[b]).forEach((index, rank) => {
-    adjusted[index] = highest = Math.min(1, Math.max(highest, values[index] * (values.length - rank)));
-  });
+  [...values.keys()]
+    .sort((a, b) => values[a] - values[b])
+    .forEach((index, rank) => {
+      adjusted[index] = highest = Math.min(1, Math.max(highest, values[index] * (values.length - rank)));
+    });
   return adjusted;
 }
 
@@ -190,5 +246,8 @@ function sampleRecall(rows, label) {
   const cases = codedFor(rows, label).filter(row => row.coded.yes.has(label));
   const expanded = row => 1 / row.coded.chances.get(label);
   if (cases.length < FEWEST_CASES) return null;
-  return { recall: sum(cases, row => expanded(row) * row.model.has(label)) / sum(cases, expanded), cases: cases.length };
+  return {
+    recall: sum(cases, row => expanded(row) * row.model.has(label)) / sum(cases, expanded),
+    cases: cases.length,
+  };
 }

@@ -1,7 +1,8 @@
 // Numbers, dates and names as they are shown.
 
 const DAY = 86400000;
-const NUMBERS = new Intl.NumberFormat("en"), LISTS = new Intl.ListFormat("en-GB");
+const NUMBERS = new Intl.NumberFormat("en");
+const LISTS = new Intl.ListFormat("en-GB");
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
 
 const number = value => NUMBERS.format(value);
@@ -10,10 +11,11 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 const sentences = (...parts) => parts.filter(Boolean).join(" ");
 const hundredths = share => (100 * share).toFixed(1);
 const percent = share => `${hundredths(share)}%`;
-const roughly = share => share < 0.005 && share > 0 ? "under 1%" : `${Math.round(100 * share)}%`;
+const roughly = share => (share < 0.005 && share > 0 ? "under 1%" : `${Math.round(100 * share)}%`);
 const points = gap => `${gap > 1e-9 ? "+" : gap < -1e-9 ? "−" : ""}${hundredths(Math.abs(gap))}`;
 const range = ({ low, high }) => `${hundredths(low)} to ${percent(high)}`;
-const titleOf = label => label.family === "narrative" && label.id.length <= 6 ? `${label.id}: ${label.name}` : label.name;
+const titleOf = label =>
+  label.family === "narrative" && label.id.length <= 6 ? `${label.id}: ${label.name}` : label.name;
 
 const isoDate = day => new Date(day * DAY).toISOString().slice(0, 10);
 const dayOf = iso => Date.parse(iso) / DAY;
