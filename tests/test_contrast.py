@@ -145,3 +145,17 @@ def test_equal_texts_are_always_grouped_and_unlike_ones_never(texts):
 def test_a_time_keeps_its_hour_and_seconds_in_every_form():
     forms = ["Thu Mar 04 18:00:27 +0000 2021", "44259.7503125", "4 March 2021 6:00:27 PM"]
     assert {*moments(forms, None).values()} == {datetime(2021, 3, 4, 18, 0, 27)}
+
+
+def test_a_platforms_json_keeps_its_reposts_to_weight_by(tmp_path):
+    rows = [
+        {
+            "id": str(n),
+            "text": HOSTILE if n else PLAIN,
+            "author": {"username": "first" if n < 2 else "second"},
+            "public_metrics": {"retweet_count": 1 + 2 * n},
+        }
+        for n in range(3)
+    ]
+    (found,) = of_propaganda(labelled(tmp_path, rows), by="account", weight="repost_count")
+    assert found.against_share == 0.75

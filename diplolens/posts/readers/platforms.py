@@ -37,6 +37,8 @@ _COMPACT_COLUMNS = {
     "kind": "post_type",
     "link": "url",
 }
+_COUNTS = ("repost_count", "like_count")
+"""Kept so that a comparison can be weighted by them."""
 _USERS_COLUMNS = ("actor", "propaganda", "techniques", "narratives", "leaning")
 """No platform has these, so they were added to an export, and are kept."""
 _MISSING = object()
@@ -175,6 +177,7 @@ class _Reader:
         if platform.compact and not keep_columns:
             values.setdefault("kind", "repost" if starts_as_repost(values.get("text")) else "post")
             kept = {column: values.get(name) for name, column in _COMPACT_COLUMNS.items()}
+            kept |= {name: values[name] for name in _COUNTS if not is_blank(values.get(name))}
             kept |= {column: cells[column] for column in _USERS_COLUMNS if column in cells}
             cells, columns = kept, {"text": "text"}
         else:

@@ -15,7 +15,8 @@
 #   decode     What the exporter did to the text. markup.py has the decoders.
 #   id_prefix  What the exporter put in front of the id.
 #   ignore     Columns that do not mean what their names suggest.
-#   compact    The entry is for nested JSON only, of which the output keeps just the fields.
+#   compact    The entry is for nested JSON only, of which the output keeps just the fields,
+#              with `repost_count` and `like_count` where the record has them.
 
 - name: diplolens
   when: [id, status, text, account, time, repost]
@@ -39,6 +40,8 @@
     account: user.screen_name
     time: created_at
     language: lang
+    repost_count: retweet_count
+    like_count: favorite_count
   marks: {repost: retweeted_status, quote: quoted_status, reply: in_reply_to_status_id_str}
   formats: &x_link
     link: ["https://x.com/{account}/status/{id}", "https://x.com/i/status/{id}"]
@@ -64,6 +67,8 @@
     account: author.username, username
     time: created_at
     language: lang
+    repost_count: public_metrics.retweet_count|repost_count
+    like_count: public_metrics.like_count
   marks:
     repost: referenced_tweets|referenced_posts.retweeted|reposted
     quote: referenced_tweets|referenced_posts.quoted
@@ -85,6 +90,8 @@
     account: core.user_results.result.core|legacy.screen_name, user.screen_name
     time: legacy.created_at
     language: legacy.lang
+    repost_count: legacy.retweet_count
+    like_count: legacy.favorite_count
   marks:
     repost: legacy.retweeted_status_result.result, legacy.retweeted_status_id_str
     quote: quoted_status_result
@@ -170,6 +177,8 @@
     reposter: reason.by.handle
     time: record.createdAt|created_at, post.record.createdAt|created_at
     language: record.langs.0, post.record.langs.0
+    repost_count: repostCount|repost_count, post.repostCount|repost_count
+    like_count: likeCount|like_count, post.likeCount|like_count
   marks:
     repost: reason.by
     quote: record.embed.record, post.record.embed.record
