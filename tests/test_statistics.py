@@ -76,8 +76,13 @@ def test_an_interval_holds_its_difference_and_agrees_with_its_p_value(
     found = call(engine, "difference", first, second, clustered=clustered)
     mirrored = call(engine, "difference", second, first, clustered=clustered)
     assert found["low"] - 1e-9 <= found["difference"] <= found["high"] + 1e-9
-    assert (found["p"] < 0.05) == (found["low"] > 0 or found["high"] < 0)
+    assert found["p"] >= 0.05 or found["low"] > 0 or found["high"] < 0
     assert (found["low"], found["p"]) == pytest.approx((-mirrored["high"], mirrored["p"]), abs=1e-4)
+
+
+def test_two_cases_of_a_rare_label_in_a_tiny_group_get_about_fishers_p(engine):
+    found = call(engine, "difference", posts(2, 18), posts(3, 1000))
+    assert 0.5 < found["p"] / stats.fisher_exact([[2, 16], [3, 997]]).pvalue < 2
 
 
 def test_holms_adjustment(engine):

@@ -186,7 +186,7 @@ function estimate(rows, label, { correct = true, clustered = true } = {}) {
 }
 
 /**
- * The first rows' share less the second's, with Newcombe's interval and the p-value that inverts it.
+ * The first rows' share less the second's, with Newcombe's interval and a p-value.
  * Both shares are corrected, or neither is. An account that is in both is compared with itself.
  */
 function difference(first, second, label, { clustered = true } = {}) {
@@ -217,9 +217,25 @@ function difference(first, second, label, { clustered = true } = {}) {
     against_share: b.share,
     difference: gap,
     ...interval(critical(df)),
-    p: tail(reached, df),
+    p: Math.max(tail(reached, df), likelihoodRatioP(sides)),
     corrected,
   };
+}
+
+/**
+ * The p-value of the G test with half of Yates's correction, taking the posts as independent. Far in the
+ * tail, where Holm's method looks, Wilson's interval is much too sure about one or two cases of a rare label.
+ */
+function likelihoodRatioP(sides) {
+  const groups = sides.map(side => sized({ ...side, clustered: 0 }, critical(LARGE_DF)));
+  const pooled = sum(groups, ({ share, size }) => share * size) / sum(groups, ({ size }) => size);
+  const term = (seen, expected) => (seen > 0 && expected > 0 ? seen * Math.log(seen / expected) : 0);
+  const half = sum(groups, ({ share, size }) => {
+    const excess = (share - pooled) * size;
+    const cases = pooled * size + Math.sign(excess) * Math.max(0, Math.abs(excess) - 0.25);
+    return term(cases, pooled * size) + term(size - cases, (1 - pooled) * size);
+  });
+  return tail(Math.sqrt(Math.max(0, 2 * half)), LARGE_DF);
 }
 
 /** Satterthwaite's degrees of freedom. An account in both groups counts once. */
