@@ -4,6 +4,7 @@ A few hundred posts cannot support a weight for every question. So each family o
 weight, from which a single question may depart only a little.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from diplolens.signals.aggregator import families
 from diplolens.signals.maths import Floats, bounded
 
 _FEWEST_ANSWERS = 5
+_FOLDS = 5
 
 
 class Sample(NamedTuple):
@@ -63,6 +65,31 @@ def fit_rules(samples: Sequence[Sample], codebook: Codebook, *, alone: bool) -> 
             )
             rules[label] = _with_spread(Rule(terms=terms, base=base), label, samples)
     return rules
+
+
+def with_gain(samples: Sequence[Sample], codebook: Codebook) -> dict[str, Rule]:
+    """The rules beside the screener. A family of labels gets weight only for a measured gain.
+
+    That is a fall in log loss, on posts left out of the fit, of more than its standard error.
+    """
+    family, gains = families(codebook), defaultdict(list)
+    for fold in range(_FOLDS):
+        rules = fit_rules(
+            [s for n, s in enumerate(samples) if n % _FOLDS != fold], codebook, alone=False
+        )
+        for targets, priors, answers in samples[fold::_FOLDS]:
+            for label in targets.keys() & priors.keys():
+                push = sum(s.weight for s in rules[label].signals(label, answers, priors[label]))
+                wrong = np.array([priors[label], priors[label] + push]) * (
+                    1 - 2 * (targets[label] == 1)
+                )
+                gains[family[label]].append(np.logaddexp(0, wrong) @ (1, -1))
+    helps = {name for name, own in gains.items() if sum(own) > np.std(own) * len(own) ** 0.5}
+    unweighted = Term(weight=0, centre=0)
+    return {
+        label: rule if family[label] in helps else Rule(terms=dict.fromkeys(rule.terms, unweighted))
+        for label, rule in fit_rules(samples, codebook, alone=False).items()
+    }
 
 
 def _standardised(samples: Sequence[Sample], label: str, question: str, alone: bool) -> Term | None:
@@ -116,9 +143,10 @@ def _weights(
 def _with_spread(rule: Rule, label: str, samples: Sequence[Sample]) -> Rule:
     """Evidence with a spread of s, if normal and well calibrated, lies s²/2 towards the truth."""
     pushes = [
-        sum(s.weight for s in rule.signals(label, x.answers, x.priors[label]))
-        for x in samples
-        if label in x.priors
+        sum(signal.weight for signal in signals)
+        for sample in samples
+        if label in sample.priors
+        if (signals := rule.signals(label, sample.answers, sample.priors[label]))
     ]
     spread = float(np.std(pushes)) if pushes else 0.0
     return rule.model_copy(

@@ -103,15 +103,21 @@ def explain(
 
 @app.command()
 def export(
-    run: RunFile, output: Destination = None, format: Format = None, overwrite: Overwrite = False
+    run: RunFile,
+    output: Destination = None,
+    format: Format = None,
+    overwrite: Overwrite = False,
+    passages: Annotated[
+        bool, Option("--passages", help="A row for each passage of a document.")
+    ] = False,
 ) -> None:
     """Write a run's labels again, in any format."""
     from diplolens.cli import runs
 
     if output is None or str(output) == "-":
-        runs.print_results(run, format)
+        runs.print_results(run, format, passages=passages)
     else:
-        diplolens.export(run, output, format=format, overwrite=overwrite)
+        diplolens.export(run, output, format=format, overwrite=overwrite, passages=passages)
 
 
 @app.command()
@@ -162,6 +168,15 @@ def fit(
         str | None,
         Option(help="A BERT or XLM-R encoder on the hub. By default, multilingual MiniLM."),
     ] = None,
+    second_encoder: Annotated[
+        str | None, Option(help="A larger encoder, to read the close calls at `balanced`.")
+    ] = None,
+    model_labelled: Annotated[
+        list[Path] | None, Option(help="A file that a model labelled. Your own labels outrank it.")
+    ] = None,
+    invented: Annotated[
+        list[Path] | None, Option(help="A file of invented posts, which is only trained on.")
+    ] = None,
     epochs: Annotated[int, Option(min=1, help="Passes over the posts.")] = 3,
     seed: Annotated[
         int, Option(min=0, help="Decides the held-out posts, and the order of training.")
@@ -179,7 +194,7 @@ def fit(
     Run the same command again to resume. With --effort balanced or thorough,
     it also learns how far to trust the LLM.
     """
-    recipe = diplolens.Recipe(encoder or diplolens.Recipe.encoder, epochs, seed)
+    recipe = diplolens.Recipe(encoder or diplolens.Recipe.encoder, epochs, seed, second_encoder)
     diplolens.fit(
         labelled,
         output,
@@ -187,6 +202,8 @@ def fit(
         layout=layout,
         recipe=recipe,
         llm_posts=llm_posts,
+        model_labelled=model_labelled or (),
+        invented=invented or (),
         run=run,
         overwrite=overwrite,
     )

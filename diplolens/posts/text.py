@@ -2,15 +2,20 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from typing import NamedTuple
 
 LINK = r"https?://\S+"
+_WIDE_STOPS = "。！？；：，"
 _BREAK = re.compile(
     rf"""{LINK} | \n
-    | (?<=[.!?…;:,])(?<!&amp;)(?<!&lt;)(?<!&gt;)(?<!\b[A-Z]\.)(?<!\b[A-Z][A-Za-z]\.)\s+
-    | (?<=[.!?…]["”»’)])\s+ | (?<=\s[-–—|])\s+""",
+    | (?<=[.!?…;:,،؛؟])(?<!&amp;)(?<!&lt;)(?<!&gt;)(?<!\b[A-Z]\.)(?<!\b[A-Z][A-Za-z]\.)\s+
+    | (?<=[.!?…]["”»’)])\s+ | (?<=\s[-–—|])\s+ | (?<=[{_WIDE_STOPS}])(?![{_WIDE_STOPS}”」])""",
     re.VERBOSE,
 )
+_IDEOGRAPH = "\u3040-\u30ff\u4e00-\u9fff"
+_WORD = re.compile(rf"{LINK}|[{_IDEOGRAPH}]{{1,2}}|(?:(?!https?://\S)[^\s{_IDEOGRAPH}])+")
+"""Chinese and Japanese have no spaces, so two characters count as a word."""
+_IDEOGRAPHS = re.compile(f"[{_IDEOGRAPH}]")
 _HASHTAG = re.compile(r"(?<!\w)#(\w+)")
 _WORD_JOINT = re.compile(r"(?<=[a-záéíóúñ])(?=[A-ZÁÉÍÓÚÑ])|_")
 _ESCAPE = re.compile("&(amp|lt|gt);")
@@ -22,8 +27,9 @@ _SHORTEST_CLAUSE_WORDS = 4
 _LONGEST_CLAUSE = re.compile(r"\S+(?:\s+\S+){0,39}")
 
 
-@dataclass(frozen=True, slots=True)
-class Clause:
+class Span(NamedTuple):
+    """A clause or a word."""
+
     start: int
     end: int
     """`start` and `end` index the post as it was given."""
@@ -42,8 +48,8 @@ def plain(text: str) -> str:
     return " ".join(text.split())
 
 
-def clauses(text: str) -> list[Clause]:
-    """Split a post so that its clauses' plain texts, joined by spaces, are `plain(text)`."""
+def clauses(text: str) -> list[Span]:
+    """The post's clauses, in order. Together they have all of `plain(text)`."""
     edges = [0, *(edge for match in _BREAK.finditer(text) for edge in match.span()), len(text)]
     spans: list[tuple[int, int]] = []
     open_ended = False
@@ -54,8 +60,23 @@ def clauses(text: str) -> list[Clause]:
             # A few words are no quote on their own, so they join what follows.
             first = spans.pop()[0] if open_ended else piece.start()
             spans.append((first, piece.end()))
-            open_ended = len(text[first : piece.end()].split()) < _SHORTEST_CLAUSE_WORDS
-    return [Clause(start, end, plain(text[start:end])) for start, end in spans]
+            open_ended = len(_WORD.findall(text, first, piece.end())) < _SHORTEST_CLAUSE_WORDS
+    return [Span(start, end, plain(text[start:end])) for start, end in spans]
+
+
+def length(text: str) -> int:
+    """In letters. A Chinese or Japanese character says as much as about three."""
+    return len(text) if text.isascii() else len(text) + 2 * len(_IDEOGRAPHS.findall(text))
+
+
+def words(text: str) -> list[Span]:
+    """The post's words, in order, without its links."""
+    found = (Span(*match.span(), _plain_word(match[0])) for match in _WORD.finditer(text))
+    return [word for word in found if word.plain]
+
+
+def _plain_word(word: str) -> str:
+    return word if word.isalnum() else plain(word)
 
 
 def passages(text: str, most_bytes: int = _PASSAGE_BYTES) -> list[str]:

@@ -3,9 +3,12 @@
 import hashlib
 from functools import cached_property, lru_cache
 from pathlib import Path
+from threading import Lock
 from typing import Literal
 
-from diplolens.calibration.weights import ModelCalibration
+from pydantic import Field
+
+from diplolens.calibration.weights import ModelCalibration, Rule
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.screener.authors.model import SHIPPED, AuthorModel
@@ -13,12 +16,26 @@ from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.ngrams import NgramModel
 from diplolens.screener.reader import Reader
 from diplolens.signals.weights import Blend, DefinitionHashes, Thresholds
-from diplolens.storage.stored import Stored
+from diplolens.storage.stored import Numbers, Stored
 
 BUILT_IN = Path(__file__).parents[1] / "fitted"
 MANIFEST, ENCODER, NGRAMS = "fitted.json", "encoder.onnx", "ngrams.npz"
 AUTHORS, MODELS = "authors", "models"
-PARTS = (ENCODER, NGRAMS, AUTHORS, MODELS)
+SECOND_ENCODER, HELD_OUT = "second.onnx", "held_out.npy"
+PARTS = (ENCODER, NGRAMS, AUTHORS, MODELS, SECOND_ENCODER, "second.npz", HELD_OUT)
+
+
+SECOND = "second encoder"
+"""The name of its signals."""
+
+
+class Second(Numbers):
+    """The second encoder."""
+
+    base: str
+    base_digest: str
+    rules: dict[str, Rule]
+    """How far it moves each label from where the screener left it."""
 
 
 class Manifest(Stored):
@@ -36,6 +53,9 @@ class Manifest(Stored):
     actors: dict[str, str]
     """The ids and names of the actors that the author model tells apart, in its order."""
     languages: list[str]
+    second: Second | None = None
+    recall: dict[str, float] = Field(default_factory=dict)
+    """The screener's, on the held-out posts."""
 
 
 def calibration_file(folder: Path, model: str) -> Path:
@@ -81,24 +101,33 @@ class Fitted:
 
     @property
     def reader(self) -> Reader:
-        return _reader(self.folder, self.manifest.base, self.manifest.base_digest, self.digest)
+        base = self.manifest.base, self.manifest.base_digest
+        return _reader(self.folder / ENCODER, self.folder / NGRAMS, *base, self.digest)
+
+    @property
+    def second_reader(self) -> Reader:
+        """Its base model is downloaded when a post first needs it."""
+        assert self.manifest.second is not None
+        base = self.manifest.second.base, self.manifest.second.base_digest
+        with _loading:
+            return _reader(self.folder / SECOND_ENCODER, None, *base, self.digest)
 
     @cached_property
     def digest(self) -> str:
-        hashed = hashlib.sha256(self.manifest.model_dump_json().encode())
-        for path in [
-            self.folder / ENCODER,
-            self.folder / NGRAMS,
-            *sorted(self.folder.glob(f"{AUTHORS}/*")),
-        ]:
-            hashed.update(path.read_bytes())
+        hashed = hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode())
+        for pattern in (ENCODER, NGRAMS, f"{AUTHORS}/*", "second.*"):
+            for path in sorted(self.folder.glob(pattern)):
+                hashed.update(path.read_bytes())
         return hashed.hexdigest()[:16]
 
 
-@lru_cache(maxsize=1)
-def _reader(folder: Path, base: str, base_digest: str, _version: str) -> Reader:
+_loading = Lock()
+
+
+@lru_cache(maxsize=2)
+def _reader(graph: Path, ngrams: Path | None, base: str, base_digest: str, _version: str) -> Reader:
     """Kept between calls, as loading takes far longer than labelling a few posts."""
     vocabulary = Vocabulary(base)
     if vocabulary.digest != base_digest:
-        raise DiplolensError(f"{base} has changed since {folder} was fitted.")
-    return Reader(Encoder(folder / ENCODER, vocabulary), NgramModel.load(folder / NGRAMS))
+        raise DiplolensError(f"{base} has changed since {graph.parent} was fitted.")
+    return Reader(Encoder(graph, vocabulary), NgramModel.load(ngrams) if ngrams else None)

@@ -1,68 +1,73 @@
-"""Reading one post with the encoder and the n-gram model, clause by clause."""
+"""Reading one post with an encoder and perhaps the n-gram model, word by word."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from diplolens.posts.text import Clause
+from diplolens.posts.text import Span
 from diplolens.screener.encoder import Encoder
 from diplolens.screener.ngrams import Grams, Ints, NgramModel
 from diplolens.screener.tokens import Window
 from diplolens.signals.maths import Floats
 
-_SPILL = 2.0
-"""Attention spreads a clause's meaning over the other tokens, so its own show only a part."""
+_SPILL = 3.0
+"""Attention spreads a word's meaning over the other tokens, so its own show only a part."""
 
 
 class Reading(NamedTuple):
     log_odds: Floats
     """Part (encoder, n-grams) by output."""
     shares: Floats
-    """Part by clause by output: about how far the log-odds would fall without that clause."""
+    """Part by word by output: about how far the log-odds would fall without that word."""
 
 
 class Reader:
-    def __init__(self, encoder: Encoder, ngrams: NgramModel) -> None:
+    def __init__(self, encoder: Encoder, ngrams: NgramModel | None = None) -> None:
         self._encoder, self._ngrams = encoder, ngrams
 
-    def read(self, context: str, clauses: list[Clause]) -> Reading:
-        """A long post has several windows. Each label takes the one that speaks most for it."""
-        text = " ".join(clause.plain for clause in clauses)
-        ends = np.cumsum([len(clause.plain) + 1 for clause in clauses])
+    def read(self, context: str, text: str, words: Sequence[Span]) -> Reading:
+        """`text` is plain. Each label takes the window of it that speaks most for the label."""
+        ends = _ends(text, words)
         windows = self._encoder.vocabulary.tokenizer.windows(context, text)
         cuts = [0, *(window.starts[0] for window in windows[1:]), len(text)]
         cuts[1:-1] = [max(text.rfind(" ", cut - 20, cut + 1), cut - 20, 0) for cut in cuts[1:-1]]
-        best = None
+        found: list[tuple[Floats, Ints, Floats]] = []
         for window, start, end in zip(windows, cuts, cuts[1:], strict=False):
-            parts = self._encode(window, ends), self._count(text[start:end], ends - start)
-            reading = Reading(*map(np.array, zip(*parts, strict=True)))
-            if best is not None:
-                better = reading.log_odds.sum(0) > best.log_odds.sum(0)
-                reading = Reading(
-                    *(np.where(better, *both) for both in zip(reading, best, strict=True))
-                )
-            best = reading
-        assert best is not None
-        return best
+            found.append(self._encode(window))
+            if self._ngrams:
+                found.append(_count(self._ngrams, text[start:end], start))
+        log_odds = np.array([part[0] for part in found]).reshape(len(windows), -1, len(found[0][0]))
+        best, parts = log_odds.sum(1).argmax(0), log_odds.shape[1]
+        shares = np.zeros((parts, len(ends), len(best)), np.float32)
+        for index, (_, positions, values) in enumerate(found):
+            window_index, part = divmod(index, parts)
+            if (won := best == window_index).any() and len(positions):
+                word = np.searchsorted(ends[:-1], positions, side="right")
+                span = np.arange(word.min(), word.max() + 1)
+                shares[part, span] += ((span[:, None] == word).astype(np.float32) @ values) * won
+        return Reading(np.take_along_axis(log_odds, best[None, None], 0)[0], shares)
 
-    def _encode(self, window: Window, ends: Ints) -> tuple[Floats, Floats]:
+    def _encode(self, window: Window) -> tuple[Floats, Ints, Floats]:
+        """The log-odds, where each token stands, and what it adds."""
         scores = self._encoder.token_scores(window.ids)
         mean: Floats = scores.mean(0)
-        starts = np.array(window.starts, np.int64)
-        left = len(scores) - _by_clause(np.ones((len(starts), 1), np.float32), starts, ends)
-        return mean, _SPILL * _by_clause(scores[window.body] - mean, starts, ends) / left
-
-    def _count(self, text: str, ends: Ints) -> tuple[Floats, Floats]:
-        grams = Grams.of(text)
-        terms = self._ngrams.terms(grams)
-        each = np.divide(terms, grams.counts[:, None], dtype=np.float32)[grams.occurrences]
-        return terms.sum(0) + self._ngrams.biases, _by_clause(each, grams.positions, ends)
+        added = (scores[window.body] - mean) * (_SPILL / len(scores))
+        return mean, np.array(window.starts, np.int64), added
 
 
-def _by_clause(values: Floats, positions: Ints, ends: Ints) -> Floats:
-    """Add up the rows whose positions lie in each clause."""
-    totals = np.zeros((len(ends), values.shape[1]), np.float32)
-    clause = np.searchsorted(ends[:-1], positions, side="right")
-    for index in np.unique(clause):
-        totals[index] = values[clause == index].sum(0)
-    return totals
+def _count(ngrams: NgramModel, text: str, start: int) -> tuple[Floats, Ints, Floats]:
+    """The log-odds, where each n-gram stands, and what it adds."""
+    grams = Grams.of(text)
+    terms = ngrams.terms(grams)
+    each = np.divide(terms, grams.counts[:, None], dtype=np.float32)[grams.occurrences]
+    return terms.sum(0) + ngrams.biases, grams.positions + start, each
+
+
+def _ends(text: str, words: Sequence[Span]) -> Ints:
+    """Where each word ends in the plain text."""
+    ends = [0]
+    for word in words:
+        at = text.find(word.plain, ends[-1], ends[-1] + len(word.plain) + 8)
+        ends.append(max(at, ends[-1]) + len(word.plain))
+    return np.array(ends[1:], np.int64)

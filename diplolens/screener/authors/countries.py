@@ -43,7 +43,7 @@ def stem(word: str) -> str | None:
 
 
 def _token_key(token: str) -> str:
-    """Initials keep their capitals, which tell "US" from "us"."""
+    """Initials keep their capitals, which tell the US from us."""
     letters = token.replace(".", "").replace(" ", "") or token
     return letters if letters.isupper() and len(letters) <= 3 else letters.lower()
 

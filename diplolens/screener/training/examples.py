@@ -2,8 +2,8 @@
 
 import hashlib
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import tee
 
@@ -21,6 +21,7 @@ from diplolens.screener.authors.attribution import Attributor
 from diplolens.screener.fitted import Fitted
 from diplolens.screener.training.attributing import attributed
 from diplolens.signals.maths import Floats
+from diplolens.signals.weights import Family
 
 _log = logging.getLogger(__name__)
 LEANING = 0.45
@@ -34,6 +35,8 @@ class Example:
     post: Post
     actor: str | None
     labels: Labels
+    origins: Mapping[Family, int] = field(default_factory=dict)
+    """For each family of labels that is not among the primary ones, its `Origin`."""
 
     def targets(self, codebook: Codebook) -> dict[str, float]:
         """The labels that are known for this post.

@@ -17,6 +17,7 @@ from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.fitted import MANIFEST, PARTS, Fitted, Manifest, calibration_file
 from diplolens.screener.training.directory import TrainingDirectory
 from diplolens.screener.training.examples import enough_examples, read_posts, split
+from diplolens.screener.training.origins import Origin, joined, real
 from diplolens.screener.training.recipe import Recipe
 from diplolens.settings import Settings
 
@@ -31,12 +32,15 @@ def fit(
     layout: Layout | None = None,
     recipe: Recipe | None = None,
     llm_posts: int = 300,
+    model_labelled: Sequence[str | Path] = (),
+    invented: Sequence[str | Path] = (),
     run: str | Path | None = None,
     overwrite: bool = False,
 ) -> Path:
     """Train the screener and, if an effort above `fast` is set, weigh the LLM's signals.
 
     Calling it again goes on from where it stopped. `run` keeps the LLM's answers for good.
+    `model_labelled` and `invented` files add posts and missing labels, but do not move the line.
     """
     settings, recipe, folder = settings or Settings(), recipe or Recipe(), Path(output)
     if "effort" not in settings.model_fields_set:
@@ -45,6 +49,9 @@ def fit(
         codebook = codebook_for(listed(labelled), settings.codebook)
         attributor = attributor_for(settings, codebook, Fitted())
         posts = read_posts(listed(labelled), layout or Layout(), attributor)
+        for files, origin in ((model_labelled, Origin.MODEL), (invented, Origin.INVENTED)):
+            more = read_posts(listed(files), layout or Layout(), attributor)
+            posts = joined(posts, more, origin, codebook)
         examples = enough_examples(posts, codebook)
         done = _already_fitted(folder, partial(recipe.hash, posts, codebook), overwrite)
         directory = TrainingDirectory(folder, MANIFEST, recipe.hash(posts, codebook))
@@ -59,13 +66,11 @@ def fit(
                 manifest = fit_screener(posts, codebook, recipe, directory.work, settings)
                 directory.install(manifest, PARTS)
             train, held_out = split(examples, recipe.seed)
-            # A post that has both kinds of label teaches twice for the same price.
-            held_out.sort(key=lambda e: e.labels.propaganda is None or e.labels.narratives is None)
             for model in dict.fromkeys(models.values()):
-                from diplolens.calibration.fitting import fit_calibration
+                from diplolens.calibration.fitting import Calibrator
 
-                asked, fitted = held_out[:llm_posts], Fitted(folder)
-                found = fit_calibration(model, train, asked, codebook, fitted, settings)
+                calibrator = Calibrator(model, codebook, Fitted(folder), settings, real(held_out))
+                found = calibrator.fit(real(train), llm_posts)
                 found.save(calibration_file(folder, found.model))
         directory.finish()
     return folder

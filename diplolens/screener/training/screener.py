@@ -1,111 +1,119 @@
-"""The first stage of `fit`: the encoder, the n-gram models, and their calibration."""
+"""The first stage of `fit`: the encoders, the n-gram models, and their calibration."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.hub import fetch, pinned
-from diplolens.posts.text import clauses, plain
-from diplolens.screener.encoder import Encoder, Vocabulary
-from diplolens.screener.fitted import AUTHORS, ENCODER, NGRAMS, Manifest
+from diplolens.hub import pinned
+from diplolens.posts.text import plain
+from diplolens.screener.fitted import (
+    AUTHORS,
+    ENCODER,
+    HELD_OUT,
+    NGRAMS,
+    SECOND_ENCODER,
+    Manifest,
+    Second,
+)
 from diplolens.screener.language import common_languages
-from diplolens.screener.reader import Reader
-from diplolens.screener.tokens import context
+from diplolens.screener.ngrams import NgramModel
 from diplolens.screener.training.attributing import with_known_authors
 from diplolens.screener.training.authors import fit_authors
-from diplolens.screener.training.blending import Observation, fit_blends, fit_thresholds
+from diplolens.screener.training.blending import HeldOut
 from diplolens.screener.training.examples import FEWEST_EXAMPLES, Example, split, target_matrix
-from diplolens.screener.training.export import export
-from diplolens.screener.training.finetune import finetune
+from diplolens.screener.training.finetune import Tuner
 from diplolens.screener.training.linear import fit_ngrams
+from diplolens.screener.training.origins import real
 from diplolens.screener.training.recipe import Recipe
 from diplolens.screener.training.trainer import Hyper
 from diplolens.settings import Settings
-from diplolens.signals.aggregator import families
-from diplolens.signals.maths import logit
+from diplolens.signals.aggregator import SignalAggregator
+from diplolens.signals.maths import Floats, logit
 from diplolens.signals.weights import Blend
 
 _log = logging.getLogger(__name__)
 _C = 16
+_BATCH, _RATE = 16, 1.2e-4
+_SECOND, _SECOND_RANK = Hyper(epochs=2, batch_size=_BATCH, rate=4e-4), 16
+_LAST_PASS = 0.25
+"""The share of the learning rate for the held-out posts, low enough to keep the calibration."""
 
 
 def fit_screener(
     posts: list[Example], codebook: Codebook, recipe: Recipe, work: Path, settings: Settings
 ) -> Manifest:
-    """Write the models into `work`, and give the manifest that goes with them.
+    """Write the models into `work`, and return the manifest that goes with them.
 
     Posts with no labels teach only the author model.
     """
     examples = [post for post in posts if post.targets(codebook)]
     train, held_out = split(examples, recipe.seed)
-    outputs, vocabulary = codebook.outputs, Vocabulary(recipe.encoder)
-    targets = target_matrix(train, codebook)
-    learned = [o for o, column in zip(outputs, targets.T, strict=True) if (column == 1).any()]
-    if not learned:
-        raise DiplolensError("No post has any of the codebook's labels to learn from.")
-    if missing := [output for output in outputs if output not in learned]:
-        _log.warning("No example of %s. Only the LLM can find these.", ", ".join(missing))
+    learned, blends = _learnable(target_matrix(train, codebook), codebook)
+    checks = HeldOut(checked := real(held_out), codebook, learned)
 
-    network = finetune(
-        fetch(recipe.encoder, "config.json").parent,
-        train,
-        codebook,
-        Hyper(recipe.epochs, 16, 1.2e-4, head_rate=2e-3),
-        recipe.seed,
-        checkpoint=work / "checkpoint.safetensors",
-        progress=settings.progress,
-    )
-    sample = [vocabulary.tokenizer.windows(":", plain(e.post.text))[0].ids for e in train[:32]]
-    export(network, sample, work / ENCODER)
+    def tuned(base: str, name: str, hyper: Hyper, rank: int = 0) -> tuple[Floats, str]:
+        """Train and export an encoder. Returns its held-out log-odds, and its base's digest."""
+        tuner, shown = Tuner(base, codebook, recipe.seed, rank), settings.progress
+        tuner.learn(train, hyper, work / f"{name}.checkpoint.safetensors", progress=shown)
+        log_odds = tuner.predict(checked)
+        last = hyper._replace(
+            epochs=1, rate=hyper.rate * _LAST_PASS, head_rate=hyper.head_rate * _LAST_PASS
+        )
+        both = [*held_out, *train[: len(held_out)]] or train[:1]
+        tuner.learn(both, last, work / f"{name}.last.safetensors", progress=shown)
+        tuner.export(train, work / name)
+        return log_odds, tuner.vocabulary.digest
+
+    encoder, digest = tuned(recipe.encoder, ENCODER, Hyper(recipe.epochs, _BATCH, _RATE))
     _log.info("Fitting the n-gram models.")
-    ngrams = fit_ngrams([plain(example.post.text) for example in train], targets, _C)
-    ngrams.save(work / NGRAMS)
-    authors = fit_authors(with_known_authors(e.post for e in posts), codebook, recipe.seed)
+    trial = _ngrams(train, codebook)
+    ngrams = np.array([trial.log_odds(plain(e.post.text)) for e in checked]).reshape(encoder.shape)
+    _ngrams(examples, codebook).save(work / NGRAMS)
+    authors = fit_authors(with_known_authors(e.post for e in real(posts)), codebook, recipe.seed)
     authors.save(work / AUTHORS)
 
-    reader = Reader(Encoder(work / ENCODER, vocabulary), ngrams)
-    seen = _observe(reader, held_out, codebook, settings)
-    blends = fit_blends(seen, learned, codebook)
-    family, scored = families(codebook), defaultdict(list)
-    for label, target, encoder, words in seen:
-        if blend := blends.get(label):
-            log_odds = blend.encoder * encoder + blend.ngrams * words + blend.bias
-            scored[family[label]].append((log_odds, target))
-    for output, known in zip(outputs, (~np.isnan(targets)).sum(0).tolist(), strict=True):
-        if output not in learned and known >= FEWEST_EXAMPLES:
-            blends[output] = Blend(encoder=0, ngrams=0, bias=logit(0.5 / (known + 1)))
+    fitted_blends, log_odds = checks.blends(encoder, ngrams)
+    thresholds, second = checks.thresholds(log_odds), None
+    recall = checks.recall(
+        log_odds, SignalAggregator(codebook, frozenset(codebook.outputs), thresholds, {})
+    )
+    if recipe.second_encoder:
+        said, its_digest = tuned(recipe.second_encoder, SECOND_ENCODER, _SECOND, _SECOND_RANK)
+        rules, log_odds = checks.second_rules(log_odds, said)
+        second = Second(base=pinned(recipe.second_encoder), base_digest=its_digest, rules=rules)
+    np.save(work / HELD_OUT, log_odds.astype(np.float16))
     return Manifest(
         base=pinned(recipe.encoder),
-        base_digest=vocabulary.digest,
+        base_digest=digest,
         recipe=recipe.hash(posts, codebook),
         definition_hashes=codebook.definition_hashes,
-        blends=blends,
-        thresholds=fit_thresholds(scored),
+        blends=fitted_blends | blends,
+        thresholds=thresholds,
         actors={a.id: a.name for a in codebook.actors if a.id in authors.actors},
-        languages=common_languages([example.post for example in examples]),
+        languages=common_languages([example.post for example in real(examples)]),
+        second=second,
+        recall={label: share for label, share in recall.items() if label in learned},
     )
 
 
-def _observe(
-    reader: Reader, examples: Sequence[Example], codebook: Codebook, settings: Settings
-) -> list[Observation]:
-    """Score with the int8 encoder that will be shipped, so that its rounding is calibrated too."""
-    columns = {label: column for column, label in enumerate(codebook.outputs)}
+def _learnable(targets: Floats, codebook: Codebook) -> tuple[list[str], dict[str, Blend]]:
+    """The labels that some post has, and a base rate for each that many posts are known to lack."""
+    cases, known = (targets == 1).sum(0).tolist(), (~np.isnan(targets)).sum(0).tolist()
+    counts = list(zip(codebook.outputs, cases, known, strict=True))
+    if not (learned := [label for label, count, _ in counts if count]):
+        raise DiplolensError("No post has any of the codebook's labels to learn from.")
+    if missing := [label for label in codebook.outputs if label not in learned]:
+        _log.warning("No example of %s. Only the LLM can find these.", ", ".join(missing))
+    return learned, {
+        label: Blend(encoder=0, ngrams=0, bias=logit(0.5 / (posts + 1)))
+        for label, count, posts in counts
+        if not count and posts >= FEWEST_EXAMPLES
+    }
 
-    def observe(example: Example) -> list[Observation]:
-        author = context(codebook.name_of(example.actor), example.post.kind)
-        scores = reader.read(author, clauses(example.post.text)).log_odds
-        return [
-            Observation(label, t, *scores[:, columns[label]].tolist())
-            for label, t in example.targets(codebook).items()
-        ]
 
-    with ThreadPoolExecutor(settings.threads) as pool:
-        _log.info("Calibrating on %d held-out posts.", len(examples))
-        return [observation for own in pool.map(observe, examples) for observation in own]
+def _ngrams(examples: list[Example], codebook: Codebook) -> NgramModel:
+    texts = [plain(example.post.text) for example in examples]
+    return fit_ngrams(texts, target_matrix(examples, codebook), _C)
