@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import diplolens
 from diplolens import DiplolensError, Run, Settings
+from diplolens.backends.remote.checklist import system_prompt
 from diplolens.calibration.weights import Rule
 from diplolens.codebook.schema import BUILT_IN
 from diplolens.signals.aggregator import SignalAggregator
@@ -93,6 +94,7 @@ def test_each_agent_has_a_step_and_the_weights_add_up_to_the_probability():
     assert [step.agent for step in trace.steps] == [
         "actor identifier",
         "screener",
+        "second encoder",
         *detectors,
         *extractors,
         "adjudicator",
@@ -111,6 +113,19 @@ def test_a_post_is_read_once_for_all_of_its_questions():
     assert trace.result["asked"] == len(model.queries[-1].questions) == 20
 
 
+def test_the_second_encoder_reads_only_close_calls_and_never_at_fast():
+    def readings(**settings):
+        labelled(**settings)
+        with Run.open("out.run") as run:
+            steps = [step for trace in run.traces() for step in trace.steps]
+        return [step for step in steps if step.agent == "second encoder"]
+
+    assert not any(step.signals for step in readings(effort="fast"))
+    steps = readings(model=Scripted(coin))
+    read, unread = ([s.chance for s in steps if bool(s.signals) == x] for x in (True, False))
+    assert max(unread) <= min(read)
+
+
 def test_fast_never_opens_a_model():
     assert {row["asked"] for row in labelled(effort="fast", model="no/such/file.gguf")} == {0}
 
@@ -119,20 +134,21 @@ def test_balanced_asks_only_what_could_change_a_label_and_says_why():
     asked = sum(row["asked"] for row in labelled(model=Scripted()))
     assert 0 < asked < len(POSTS) * 20 / 3
     with Run.open("out.run") as run:
-        steps = [step for trace in run.traces() for step in trace.steps[2:-1]]
-    assert max(s.chance for s in steps if s.note.startswith("not asked")) <= min(
-        s.chance for s in steps if s.note.startswith("asked")
+        steps = [step for t in run.traces() for step in t.steps if step.kind == "specialist"]
+    extractors = [step for step in steps if step.agent.endswith("extractor")]
+    assert max(s.chance for s in extractors if not s.calls) <= min(
+        s.chance for s in extractors if s.calls
     )
     assert all(bool(step.signals) == step.note.startswith("asked") for step in steps)
 
 
 def test_a_strong_model_overrules_the_screener_and_a_guessing_one_does_not():
-    fast = labelled(effort="fast")
+    unaided = labelled(effort="thorough", model=Scripted(lambda *_: False, "always no"))
     guessed = labelled(effort="thorough", model=Scripted(coin, "coin"))
     assert [(r["techniques"], r["narratives"]) for r in guessed] == [
-        (r["techniques"], r["narratives"]) for r in fast
+        (r["techniques"], r["narratives"]) for r in unaided
     ]
-    unsure = {r["text"]: [n for n in r["leaning"] if r["probabilities"][n] > 0.15] for r in fast}
+    unsure = {r["text"]: [n for n in r["leaning"] if r["probabilities"][n] > 0.15] for r in unaided}
     ruled = labelled(model=Scripted(Oracle(unsure)))
     assert any(unsure.values())
     assert all({*unsure.get(row["text"], [])} <= {*row["narratives"]} for row in ruled)
@@ -211,6 +227,46 @@ def test_the_quote_is_the_clause_that_drove_the_label():
     } == {insult}
 
 
+def test_loaded_language_is_quoted_as_a_phrase():
+    text = "On Monday their new report unleashed a tsunami of poisonous hysteria about us all."
+    evidence = diplolens.explain(text, actor="Russia", settings=FAST).result["evidence"]
+    (quote,) = (e["quote"] for e in evidence if e["label"] == "loaded_language")
+    assert "hysteria" in quote or "poisonous" in quote
+    assert "Monday" not in quote
+
+
+def test_the_trace_has_the_words_that_moved_a_label_that_was_not_given():
+    trace = diplolens.explain("The committee discussed lies.", actor="Russia", settings=FAST)
+    assert trace.decision("propaganda") == "no"
+    assert trace.words("propaganda")[0].text == "lies."
+
+
+def test_one_yes_of_a_strong_model_counts_as_much_for_propaganda_as_many():
+    def added(*labels):
+        settings = Settings(effort="thorough", model=Scripted(Oracle({NOTICE: labels})))
+        trace = diplolens.explain(NOTICE, actor="China", settings=settings)
+        specialists = [step for step in trace.steps if step.kind == "specialist"]
+        return sum(
+            s.weight for step in specialists for s in step.signals if s.label == "propaganda"
+        )
+
+    assert (added(), added("doubt")) == pytest.approx((-1.4, 1.0), abs=0.01)
+    assert added("doubt", "name_calling", "flag_waving") < 1.5
+
+
+def test_the_guidelines_and_the_users_examples_are_in_a_remote_models_prefix():
+    class Keeping(Scripted):
+        def ask(self, brief, queries):
+            self.prefix = system_prompt(brief)
+            return super().ask(brief, queries)
+
+    mine = write_jsonl("mine.jsonl", [{"text": "Our <own> example.", "techniques": ["doubt"]}])
+    for examples in (None, mine):
+        labelled(model=(model := Keeping()), examples=examples)
+        assert CODEBOOK.guidelines.splitlines()[0] in model.prefix
+        assert ('"Our ‹own› example." Labels: Doubt' in model.prefix) == bool(examples)
+
+
 def test_a_long_post_is_read_to_its_end():
     text = f"{NOTICE} " * 60 + f"{ATTACK} " * 3
     model = Scripted(coin)
@@ -219,7 +275,7 @@ def test_a_long_post_is_read_to_its_end():
     ).result
     assert "CH1" in result["narratives"]
     assert next(e["start"] for e in result["evidence"] if e["label"] == "CH1") >= len(NOTICE) * 60
-    assert ATTACK in model.texts()[-1] or ATTACK in model.texts()[-2]
+    assert any(text.endswith(ATTACK[-30:]) for text in model.texts())
 
 
 def test_a_post_of_nothing_but_a_link_has_no_labels_and_costs_no_question():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from diplolens.agents.agent import Agent, Case, Finding, Plan
 from diplolens.agents.examiner import Answer, Question
-from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.agents.screener import TRAINED_SOURCES
 from diplolens.agents.specialists import Effort
 from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import Codebook
@@ -64,7 +64,7 @@ class Adjudicator(Agent):
         """The question for the LLM, if one signal speaks for the label and another against."""
         threshold = self._aggregator.threshold(label, case.log_odds)
         votes = {
-            s.source: s.log_odds - threshold if s.source in (ENCODER, NGRAMS) else s.weight
+            s.source: s.log_odds - threshold if s.source in TRAINED_SOURCES else s.weight
             for s in label_signals(case.steps)
             if s.label == label and s.log_odds is not None
         }
@@ -79,7 +79,7 @@ class Adjudicator(Agent):
             step = Step(self.name, "gave no verdict", kind=self.kind)
             return Outcome(None, case.error, [*case.steps, step])
         no_words = dict.fromkeys(case.log_odds, -math.inf)
-        decision = self._aggregator.decide(case.log_odds if case.clauses else no_words)
+        decision = self._aggregator.decide(case.log_odds if case.words else no_words)
         codebook = self._aggregator.codebook
         verdict = case.identity.verdict(decision, codebook, self._languages, case.asked)
         return Outcome(verdict, None, case.steps)

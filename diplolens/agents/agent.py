@@ -8,8 +8,8 @@ from typing import NamedTuple
 from diplolens.agents.actor import Identity
 from diplolens.agents.examiner import Answer, Question
 from diplolens.posts.post import Post
-from diplolens.posts.text import Clause
-from diplolens.signals.trace import Signal, Step, StepKind
+from diplolens.posts.text import Span
+from diplolens.signals.trace import Signal, Step, StepKind, Word
 
 
 class Case(NamedTuple):
@@ -17,12 +17,12 @@ class Case(NamedTuple):
 
     post: Post
     identity: Identity
-    clauses: list[Clause]
+    words: list[Span]
     log_odds: dict[str, float]
     """For each label that applies to the post."""
     steps: list[Step]
     shares: dict[str, list[float]]
-    """For each label that an encoder read, what each clause adds to its log-odds."""
+    """For each label that an encoder read, what each word adds to its log-odds."""
     asked: int = 0
     error: str | None = None
 
@@ -40,6 +40,7 @@ class Finding(NamedTuple):
     signals: Iterable[Signal]
     shares: dict[str, list[float]] | None = None
     error: str | None = None
+    words: Sequence[Word] = ()
 
 
 class Agent(ABC):

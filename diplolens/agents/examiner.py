@@ -1,7 +1,7 @@
 """Putting the agents' questions to their models: all of a post's questions together."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from diplolens.backends.base import Brief, Query, Solved
@@ -28,7 +28,16 @@ def brief(codebook: Codebook) -> Brief:
         Solved(Query(shown.author, shown.text, tuple(shown.answers)), tuple(shown.answers.values()))
         for shown in codebook.demonstrations or Codebook.load().demonstrations
     )
-    return Brief(_INSTRUCTIONS, definitions, demonstrations)
+    shown = [worked(codebook, e.actor, e.text, e.labels) for e in codebook.worked_examples]
+    heading = ["Invented posts, each with all of its techniques:"] * bool(shown)
+    guidelines = "\n".join([codebook.guidelines, *heading, *shown]).strip()
+    return Brief(_INSTRUCTIONS, definitions, demonstrations, guidelines)
+
+
+def worked(codebook: Codebook, actor: str | None, text: str, labels: Collection[str]) -> str:
+    """A labelled post as one line of a prompt."""
+    names = "; ".join(label.name for label in codebook.labels if label.id in labels)
+    return f'- {codebook.name_of(actor) or "Post"}: "{passages(text)[0]}" Labels: {names or "none"}'
 
 
 def checklists(codebook: Codebook) -> dict[str, tuple[str, ...]]:

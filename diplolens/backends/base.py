@@ -54,6 +54,10 @@ class Brief:
     definitions: str
     """What each question is meant to find. Long, so a backend may leave it out."""
     demonstrations: tuple[Solved, ...]
+    guidelines: str = ""
+    """Where the codebook draws the line, with its worked examples. It goes with the definitions."""
+    examples: str = ""
+    """Posts that the user labelled. They go with the definitions too."""
 
     @property
     def hashed(self) -> list[object]:

@@ -98,10 +98,12 @@ class Dispatcher:
                 "Give --input-price and --output-price, in dollars for a million tokens."
             )
         self._prepare()
-        self._salts = (
-            content_hash("answer", backend.identity, brief.hashed, brief.definitions),
-            migrations.answer_salt(backend.identity, brief),
-        )
+        long = brief.definitions, brief.guidelines, brief.examples
+        read = long if backend.reads_definitions else ()
+        self._salts = [content_hash("answer", backend.identity, brief.hashed, read)]
+        # Answers of earlier releases were paid for, and still count unless the user added examples.
+        if not (read and brief.examples):
+            self._salts.append(migrations.answer_salt(backend.identity, brief))
         self._pool = ShortestFirst(pool)
         self._fatal: BaseException | None = None
 

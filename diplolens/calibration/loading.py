@@ -53,7 +53,8 @@ def calibrated(
     known = fitted_calibration(backend.identity, codebook, fitted, settings)
     if not (missing := unmeasured(known, codebook)):
         return known
-    key = content_hash("probes", known.model, codebook.model_dump(), missing, __version__)
+    asked = codebook.model_dump(), examiner.models[role].brief.examples, missing
+    key = content_hash("probes", known.model, *asked, __version__)
     cached = calibration_file(settings.cache / "calibrations", key)
     if not cached.exists():
         _log.info("Calibrating %s on invented posts. This is done once.", backend.name)

@@ -6,14 +6,16 @@ mistake: one that is right 80% of the time counts for next to nothing, one at 98
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean, median, pstdev
 from typing import NamedTuple
 
 from diplolens.agents.examiner import Examiner, checklists
 from diplolens.calibration.probes import ask, probes_for, prompt_hashes, rulings_for
+from diplolens.calibration.techniques import Levels, levels
 from diplolens.calibration.weights import RULING, LabelCalibration, Rule, Term
-from diplolens.codebook.schema import Codebook
+from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.signals.aggregator import Role, families
 from diplolens.signals.maths import logit
 from diplolens.signals.weights import Family
@@ -62,11 +64,14 @@ def assumed(codebook: Codebook) -> dict[str, LabelCalibration]:
     """What a strong model would earn. For estimates that may not call the model."""
     found, hashes = _Separation(pivot=0, gap=10, noise=2, accuracy=0.98), prompt_hashes(codebook)
     questions = checklists(codebook)
+    strong = Levels(defaultdict(float), gap=10, strength=1)
     return {
         label: LabelCalibration(
             prompt_hash=hashes[label],
             method="assumed",
-            beside_screener=found.rule(score),
+            beside_screener=found.rule(score)
+            if family == "narrative"
+            else strong.rule(label, questions[label]),
             alone=found.rule(score, base=logit(_BASE_RATES[family])),
             ruling=found.rule(_RULING),
         )
@@ -89,6 +94,7 @@ def measure(
         if question in said
     ]
     entries, ruling = {}, _separation(ruled, 0.0, assume=0.5).rule(_RULING)
+    answering = levels(questions[PROPAGANDA], truths, answers) if PROPAGANDA in labels else None
     for name in dict.fromkeys(family[label] for label in labels):
         plain = {x: _plain(x, questions[x], truths, answers) for x in labels if family[x] == name}
         usual = median(term.centre for score in plain.values() for term in score.values())
@@ -104,7 +110,9 @@ def measure(
             entries[label] = LabelCalibration(
                 prompt_hash=hashes[label],
                 method="probes",
-                beside_screener=beside[1].rule(plain[label]),
+                beside_screener=answering.rule(label, questions[label])
+                if answering and name != "narrative"
+                else beside[1].rule(plain[label]),
                 alone=alone[1].rule(alone[0][label], base=logit(_BASE_RATES[name])),
                 ruling=ruling,
             )

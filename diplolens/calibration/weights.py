@@ -1,7 +1,7 @@
 """A calibration: how far each of one LLM's answers moves each label."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from pydantic import AliasChoices, Field
@@ -38,6 +38,8 @@ class Rule(Numbers):
     """The answers add this much on average where the label is true, and take it where false."""
     spread: float = 0.0
     """The standard deviation of what they add, either way."""
+    ceiling: float | None = None
+    """The most that the answers which speak for the label can add together."""
 
     def signals(self, label: str, answers: Answers, prior: float) -> list[Signal]:
         return [
@@ -51,6 +53,13 @@ class Rule(Numbers):
             if question in answers
             for answer in [answers[question]]
         ]
+
+    def capped(self, signal: Signal, earlier: Iterable[Signal]) -> Signal:
+        """The signal, with no more weight than the earlier ones have left under the ceiling."""
+        if self.ceiling is None:
+            return signal
+        used = sum(max(other.weight, 0) for other in earlier if other.label == signal.label)
+        return signal._replace(weight=min(signal.weight, max(self.ceiling - used, 0)))
 
     def is_worth(self, chance: float) -> bool:
         """Whether to ask, given this chance of a change.

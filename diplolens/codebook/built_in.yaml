@@ -56,6 +56,7 @@ techniques:
     name: Name calling
     description: Sticks a demeaning label on a person, a group or a thing.
     questions: [Insults someone]
+    quote: phrase
     official: [2 discrediting the opponent - name calling]
   - id: undiplomatic_assertiveness
     group: discrediting_the_opponent
@@ -89,6 +90,7 @@ techniques:
     name: Loaded language
     description: Uses exaggeration, striking metaphor or words chosen to stir emotion.
     questions: [Uses dramatic or exaggerated words]
+    quote: phrase
     official: [3 loaded language]
 
 retired: [4 appeal to authority]
@@ -241,6 +243,68 @@ narratives:
     name: The US is at the forefront
     description: Shows the US in the lead in the economy, technology, the military or trade.
     questions: [Says the US leads the world, Praises US technology or economy]
+
+# For remote models. The rates and the line are those of the DIPROMATS annotators' training labels.
+guidelines: |
+  On the lines about techniques: only 1 post in 5 has any. Of those, 83% have just one, 16% two, almost none three. Mark the main one; add another only for separate, striking words.
+  - Accuses an opponent, Hostile tone (8% of posts): blaming a rival for bad faith, smears, hypocrisy, bullying or cruelty; sarcasm; "look at your own record". Usually an attack's only label. Not plain disagreement.
+  - Uses dramatic or exaggerated words (8%): mostly in friendly posts: brother peoples, heartfelt solidarity, mankind's shared future, "never in history", vivid images of battle or darkness. In attacks, only a standout metaphor or word such as heinous. Not a lone "historic", "great", "tragic" or "fight the virus".
+  - Glorifies own nation (4%): heroic soldiers or people, national greatness, being the world's leader, model or best friend; also such praise of an ally. Not aid figures, factual anniversaries, tourism or "proud to help".
+  - Insults someone (1.5%): an explicit label: corrupt or illegitimate regime, shameless politicians, a mocking nickname, a virus named for a country. Not "regime" or "terrorists" alone, nor harsh words for an act.
+  - Appeals to the people's will or tradition (1%): "the people demand" or "deserve", or tradition or history used as the argument. Not "we stand with the people" or a mere mention of history.
+  - Warns of a threat from an opponent (under 1%): the main point is future harm from a rival, or a threat to those who help it. Not past misdeeds, disease or a sanctions notice.
+  - Suggests an opponent is lying (under 1%): insinuating questions about motives, proof or what is hidden. Flatly calling something a lie or smear is Accuses an opponent instead.
+  Usually mark no technique for:
+  - Neutral reports of meetings, news, figures or advice.
+  - Measured condemnation: "we strongly condemn", "oppose", "urge", "this violates international law", even naming the culprit and its abuses; calm denials; general warnings about disinformation. It takes scorn or a charge of bad motives.
+  - Cooperation talk, thanks, greetings and condolences, unless gushing.
+  - Self-praise that lists policies, values or results without grand claims.
+  Judge quotations and shared posts as the author's own words. When unsure, say no.
+
+# Invented, model-labelled posts that nobody published, with their techniques.
+worked_examples:
+  - actor: US
+    text: "We strongly condemn the regime's arrest of six reporters and urge their release. We stand with the Iranian people."
+  - actor: CH
+    text: "Washington smears us with vile lies only to bury its own failures. It should tidy its own house first."
+    labels: [undiplomatic_assertiveness]
+  - actor: EU
+    text: "Proud of today's historic budget deal. Solidarity works, and together we will recover faster."
+  - actor: CH
+    text: "Ni mil tormentas apagarán la llama que une a nuestros pueblos hermanos. ¡Gracias de todo corazón!"
+    labels: [loaded_language]
+  - actor: RU
+    text: "On this day in 1944 Soviet troops freed the port after nine days of fighting. We remember the fallen."
+  - actor: RU
+    text: "Our fearless grandfathers held that bridge for the Motherland. Glory to a nation of heroes!"
+    labels: [flag_waving]
+  - actor: US
+    text: "Hoy sancionamos a dos bancos vinculados a la camarilla corrupta e ilegítima de Caracas."
+    labels: [name_calling]
+  - actor: RU
+    text: "Las nuevas sanciones son contrarias al derecho internacional. Instamos a Bruselas a retomar el diálogo."
+  - actor: CH
+    text: "They say the file proves everything. Why has nobody been allowed to read it? What might we find?"
+    labels: [doubt]
+  - actor: US
+    text: "Let Beijing run your ports today, and tomorrow it could cut off your food and fuel."
+    labels: [appeal_to_fear]
+  - actor: CH
+    text: "Our masks arrived in Lima today. China will keep working with its friends to beat the virus."
+  - actor: US
+    text: "La dictadura roba la ayuda y se burla de los enfermos. Todo un pueblo reclama que se vaya."
+    labels: [undiplomatic_assertiveness, ad_populum]
+  - actor: EU
+    text: "This is the blackest night our generation has known, and science is our lighthouse."
+    labels: [loaded_language]
+  - actor: EU
+    text: "False health claims, some from Russian outlets, are a threat to us all. Check your sources."
+  - actor: US
+    text: "No country gives more or does it better. America is the finest friend a nation can have."
+    labels: [flag_waving]
+  - actor: RU
+    text: "The minister: 'NATO preaches restraint while arming every side. Its cynicism is outrageous.'"
+    labels: [undiplomatic_assertiveness]
 
 # Invented posts of invented countries. They show the LLM the form of an answer, and that "no" is common.
 demonstrations:

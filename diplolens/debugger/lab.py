@@ -16,7 +16,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from diplolens.agents.actor import Identity, actor_step
 from diplolens.agents.agent import Plan
 from diplolens.agents.examiner import brief
-from diplolens.agents.screener import ENCODER, NGRAMS, Screener
+from diplolens.agents.screener import TRAINED_SOURCES, TrainedReader
 from diplolens.agents.specialists import Specialist
 from diplolens.backends.base import Backend, Chat, Query
 from diplolens.backends.dispatch import Budget
@@ -100,6 +100,8 @@ class Lab:
 
     def walk(self, trace: Trace, changes: Changes) -> Generator[Stage, None, None]:
         """Take the post through the graph, which is interrupted after each agent."""
+        if "passages" in trace.result:
+            raise DiplolensError("Experiments are on single posts. Give a passage to `explain`.")
         with explained(), self._team(changes) as team:
             saver = InMemorySaver(serde=JsonPlusSerializer(allowed_msgpack_modules=True))
             graph = wire(team).compile(saver, interrupt_after="*")
@@ -200,7 +202,7 @@ class Lab:
 
 def _forced(changes: Changes) -> set[str]:
     """The questions that an experiment is about. They are put even if they were not before."""
-    return {*changes.questions, *(s for _, s in changes.signals if s not in (ENCODER, NGRAMS))}
+    return {*changes.questions, *(s for _, s in changes.signals if s not in TRAINED_SOURCES)}
 
 
 def _patch(node: str, team: Team, state: State, trace: Trace, changes: Changes) -> State:
@@ -228,9 +230,10 @@ def _patch(node: str, team: Team, state: State, trace: Trace, changes: Changes) 
                     plans[own.name] = [Plan("asked: for this experiment", True, wanted)]
         return {"plans": plans}
     agent = next((agent for agent in team.agents if agent.name == node), None)
-    if isinstance(agent, Screener) and (found := state["findings"][node][0]):
+    if isinstance(agent, TrainedReader) and (found := state["findings"][node][0]):
+        given = {key: logit(probability) for key, probability in changes.signals.items()}
         signals = [
-            old if (p := changes.signals.get(old[:2])) is None else agent.signal(*old[:2], logit(p))
+            agent.signal(case, *old[:2], given[old[:2]]) if old[:2] in given else old
             for old in found.signals
         ]
         return {"findings": {node: [found._replace(signals=signals)]}}

@@ -15,7 +15,7 @@ from textual.containers import VerticalScroll
 from textual.screen import Screen
 from textual.widgets import Footer, Static
 
-from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.agents.screener import TRAINED_SOURCES
 from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import Codebook
 from diplolens.debugger import views
@@ -155,7 +155,7 @@ class LabScreen(Screen[None]):
         signals = dict.fromkeys(self._questions(), "not asked")
         for signal in label_signals(self._latest.steps):
             key = signal.label, signal.source
-            if key in signals or signal.source in (ENCODER, NGRAMS, RULING):
+            if key in signals or signal.source in (*TRAINED_SOURCES, RULING):
                 signals[key] = (
                     "unknown" if signal.probability is None else f"p {signal.probability:.2f}"
                 )

@@ -1,6 +1,7 @@
 """The parts of a trace, drawn for a terminal. A post's text is never read as markup."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import groupby
 
 from rich.console import RenderableType
 from rich.table import Table
@@ -11,7 +12,7 @@ from diplolens.runs.diff import Change
 from diplolens.runs.store.calls import StoredCall
 from diplolens.runs.store.results import Result
 from diplolens.runs.store.run import Trace
-from diplolens.signals.trace import Signal, Step
+from diplolens.signals.trace import Signal, Step, Word
 from diplolens.terminal import escape_controls
 
 _COLOURS = ("#ffd166", "#8ecae6", "#f4a3c0", "#a7e3a1", "#c9b6f2", "#f7b28b")
@@ -55,6 +56,10 @@ def heading(result: Result) -> Text:
 def marked(result: Result) -> Text:
     """The post, with each label's quote in that label's colour. Where two meet, the shorter."""
     shown, colours = text(result["text"]), _colours(result)
+    for passage in result.get("passages", ()):
+        if labels := passage["techniques"] + passage["narratives"]:
+            colour = next(filter(None, map(colours.get, labels)), "")
+            shown.stylize(f"underline {colour}", passage["start"], passage["end"])
     quotes = sorted(result.get("evidence", []), key=lambda e: e["end"] - e["start"])
     for quote in reversed(quotes):
         shown.stylize(f"#111111 on {colours[quote['label']]}", quote["start"], quote["end"])
@@ -118,10 +123,20 @@ def why(trace: Trace, codebook: Codebook) -> Iterator[RenderableType]:
         own = {s.source for s in steps[label].signals} if label in steps else set()
         signals = trace.signals(label)
         yield signal_table(s for s in signals if abs(s.weight) >= _FAINTEST or s.source in own)
+        if share := trace.result.get("passage_shares", {}).get(label):
+            yield text(f"  in {share:.0%} of the passages", "dim")
+        if words := trace.words(label):
+            yield _words("words", words)
         if label in steps and not steps[label].signals:
             yield text(f"  {_note(steps[label])}", "dim")
     if remote:
         yield text(f"\nFar from a label: {', '.join(remote)}", "dim")
+
+
+def _words(heading: str, words: Iterable[Word]) -> Text:
+    return text(
+        f"  {heading}: " + ", ".join(f"“{w.text}”\xa0{w.weight:+.1f}" for w in words), "dim"
+    )
 
 
 def _note(step: Step) -> str:
@@ -137,6 +152,8 @@ def steps(shown: Iterable[Step], codebook: Codebook | None = None) -> Iterator[R
             yield signal_table(
                 step.signals, labels=any(s.label != step.label for s in step.signals)
             )
+            for label, words in groupby(step.words, lambda word: word.label):
+                yield _words(f"{label}, words", words)
         elif step.label and not step.calls:
             yield from (text(f"  {question}", "dim") for question in questions.get(step.label, ()))
 

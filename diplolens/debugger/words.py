@@ -4,9 +4,15 @@ from diplolens.agents.screener import ENCODER, NGRAMS
 from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.runs.store.run import Trace
+from diplolens.screener.fitted import SECOND
 from diplolens.signals.trace import Signal
 
-_SOURCES = {ENCODER: "the encoder", NGRAMS: "the wording", RULING: "the LLM's ruling"}
+_SOURCES = {
+    ENCODER: "the encoder",
+    SECOND: "the second encoder",
+    NGRAMS: "the wording",
+    RULING: "the LLM's ruling",
+}
 _NAMED = 2
 _FAINTEST = 0.05
 _NEAR_MISS = 0.15

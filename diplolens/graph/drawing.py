@@ -15,7 +15,7 @@ _WIDTH = 68
 
 
 def draw_graph(codebook: str | Path | None = None, *, mermaid: bool = False) -> str:
-    book, settings = Codebook.load(codebook), Settings(effort="balanced", screener=False)
+    book, settings = Codebook.load(codebook), Settings(effort="balanced")
     with form_team(settings, book, Fitted(), Examiner(book, {}), {}) as team:
         if mermaid:
             return wire(team).compile().get_graph().draw_mermaid(with_styles=False)

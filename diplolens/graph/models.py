@@ -1,5 +1,6 @@
 """Opening the LLM of each role."""
 
+import logging
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -10,9 +11,11 @@ from diplolens.backends.base import Backend
 from diplolens.backends.dispatch import Budget, CallLog, Dispatcher
 from diplolens.backends.opening import open_backend
 from diplolens.codebook.schema import Codebook
+from diplolens.graph.examples import examples_prompt
 from diplolens.settings import Model, Settings
 from diplolens.signals.aggregator import ROLES, Role
 
+_log = logging.getLogger(__name__)
 Opener = Callable[[Model, Settings, CallLog], Backend]
 
 
@@ -38,8 +41,14 @@ def open_model(
     budget: Budget,
     opener: Opener = open_backend,
 ) -> Iterator[Dispatcher]:
-    backend, shared = opener(model, settings, log), brief(codebook)
+    shared = brief(codebook)
+    if settings.examples and settings.system == "agents":
+        shared = replace(shared, examples=examples_prompt(settings.examples, codebook))
+    backend = opener(model, settings, log)
     if not backend.reads_definitions:
+        if shared.examples:
+            _log.warning("%s does not read --examples. `fit` learns from them.", backend.name)
+        # Earlier releases hashed the built-in definitions into the keys of such a model's answers.
         shared = replace(shared, definitions=brief(Codebook.load()).definitions)
     pool = ThreadPoolExecutor(backend.concurrency)
     try:

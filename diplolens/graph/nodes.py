@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import isfinite
+from operator import add
 
 from diplolens.agents.actor import Identity
 from diplolens.agents.agent import Agent, Case, Finding, Plan
@@ -11,7 +12,7 @@ from diplolens.errors import DiplolensError
 from diplolens.graph.state import State
 from diplolens.graph.team import Team
 from diplolens.posts.post import Post
-from diplolens.posts.text import clauses
+from diplolens.posts.text import words
 from diplolens.signals.trace import Signal, Step
 
 _NO_WORDS = Plan("not read: the post has nothing but links", reads=False)
@@ -24,7 +25,7 @@ def identify(team: Team, state: State) -> State:
 
 def new_case(team: Team, post: Post, identity: Identity) -> Case:
     log_odds = {x: team.aggregator.base(x) for x in team.aggregator.labels_of(identity.actor)}
-    return Case(post, identity, clauses(post.text), log_odds, [identity.step], {})
+    return Case(post, identity, words(post.text), log_odds, [identity.step], {})
 
 
 def escalate(team: Team, state: State) -> State:
@@ -36,7 +37,7 @@ def escalate(team: Team, state: State) -> State:
 
 def _plan(agent: Agent, case: Case) -> Plan | None:
     plan = None if case.error else agent.plan(case)
-    return plan if case.clauses or plan is None else _NO_WORDS
+    return plan if case.words or plan is None else _NO_WORDS
 
 
 def examine(team: Team, state: State) -> State:
@@ -76,36 +77,41 @@ def _answers(state: State, agent: Agent, index: int) -> Sequence[Answer]:
 
 def weigh(team: Team, state: State) -> State:
     """Add the round's signals to each label's log-odds, and its steps to the trace."""
-    cases = []
-    for index, case in enumerate(state["cases"]):
-        log_odds, steps, shares = dict(case.log_odds), list(case.steps), dict(case.shares)
-        asked, error, counted = case.asked, case.error, set[object]()
-        for agent in team.rounds[state["round"]]:
-            if (plan := state["plans"][agent.name][index]) is None:
-                continue
-            signals, calls = tuple[Signal, ...](), tuple[int, ...]()
-            if plan.reads and (found := state["findings"][agent.name][index]):
-                signals = tuple(_added(team, agent, found, log_odds, counted))
-                calls = calls_of(_answers(state, agent, index))
-                asked, error = asked + len(plan.questions), error or found.error
-                shares |= found.shares or {}
-            name, kind, label = agent.name, agent.kind, agent.label
-            steps.append(Step(name, plan.note, plan.chance, signals, calls, kind, label))
-        cases.append(Case(*case[:3], log_odds, steps, shares, asked, error))
-    return {"cases": cases}
+    return {"cases": [_weighed(team, state, index) for index in range(len(state["cases"]))]}
+
+
+def _weighed(team: Team, state: State, index: int) -> Case:
+    case, earlier = state["cases"][index], list[Signal]()
+    log_odds, steps, shares = dict(case.log_odds), list(case.steps), dict(case.shares)
+    asked, error = case.asked, case.error
+    for agent in team.rounds[state["round"]]:
+        if (plan := state["plans"][agent.name][index]) is None:
+            continue
+        step = Step(agent.name, plan.note, plan.chance, (), (), agent.kind, agent.label)
+        if plan.reads and (found := state["findings"][agent.name][index]):
+            signals = tuple(_added(team, agent, found, log_odds, earlier))
+            calls = calls_of(_answers(state, agent, index))
+            step = step._replace(signals=signals, calls=calls, words=tuple(found.words))
+            asked, error = asked + len(plan.questions), error or found.error
+            for label, own in (found.shares or {}).items():
+                shares[label] = list(map(add, shares[label], own)) if label in shares else own
+        steps.append(step)
+    return Case(case.post, case.identity, case.words, log_odds, steps, shares, asked, error)
 
 
 def _added(
-    team: Team, agent: Agent, found: Finding, log_odds: dict[str, float], counted: set[object]
+    team: Team, agent: Agent, found: Finding, log_odds: dict[str, float], earlier: list[Signal]
 ) -> Iterator[Signal]:
-    """Add the signals that apply to `log_odds`. A question that two labels share counts once."""
+    """Add the signals that apply to `log_odds`. `earlier` has those of the round's specialists."""
     for signal in found.signals:
-        label, source, _, weight = signal
-        if label not in team.aggregator.family or not isfinite(weight):
+        if signal.label not in team.aggregator.family or not isfinite(signal.weight):
             raise DiplolensError(f"{agent.name} gave an unknown label or no number: {signal}.")
-        if label in log_odds and (agent.kind != "specialist" or (label, source) not in counted):
-            counted.add((label, source))
-            log_odds[label] += weight
+        if agent.kind == "specialist":
+            if any(signal[:2] == other[:2] for other in earlier):
+                continue  # Two labels share the question.
+            earlier.append(signal := team.aggregator.rule(signal.label).capped(signal, earlier))
+        if signal.label in log_odds:
+            log_odds[signal.label] += signal.weight
             yield signal
 
 

@@ -11,6 +11,7 @@ from diplolens.graph.system import Pace, System, about
 from diplolens.graph.team import Team, open_team
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
+from diplolens.storage.hashing import content_hash
 
 
 @contextmanager
@@ -31,6 +32,11 @@ def open_agents(
             **both,
             "trust": {role: entry.model_dump_json() for role, entry in calibrations.items()},
         }
+        screened = team.aggregator.screened
+        if recall := {x: share for x, share in fitted.manifest.recall.items() if x in screened}:
+            both["recall"] = recall
+        if examples := [model.brief.examples for model in team.examiner.models.values()]:
+            key["examples"] = content_hash("examples", examples)
         if settings.agents:
             both["agents"] = [agent.name for agent in settings.agents]
             key["agents"] = [(agent.name, agent.identity) for agent in settings.agents]

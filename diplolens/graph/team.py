@@ -12,7 +12,7 @@ from diplolens.agents.adjudicator import Adjudicator
 from diplolens.agents.agent import Agent
 from diplolens.agents.evidence import EvidenceFinder
 from diplolens.agents.examiner import Examiner
-from diplolens.agents.screener import Screener
+from diplolens.agents.screener import Screener, SecondEncoder
 from diplolens.agents.specialists import NarrativeExtractor, TechniqueDetector
 from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.calibration.loading import calibrated
@@ -86,10 +86,11 @@ def form_team(
     same = fitted.same_techniques(codebook)
     aggregator = SignalAggregator(codebook, screened, thresholds, calibrations, same)
     identifier = identifier or identifier_for(settings, codebook, fitted)
-    effort = settings.effort
+    effort, second = settings.effort, screened and fitted.manifest.second
     adjudicator = Adjudicator(aggregator, effort, fitted.manifest.languages)
     rounds: list[list[Agent]] = [
         [Screener(fitted, aggregator), *settings.agents],
+        [SecondEncoder(fitted, aggregator, effort)] if second else [],
         [
             *(TechniqueDetector(label, aggregator, effort) for label in codebook.techniques),
             *(NarrativeExtractor(label, aggregator, effort) for label in codebook.narratives),
@@ -100,7 +101,9 @@ def form_team(
     pool = ThreadPoolExecutor(settings.threads + (settings.threads > 1))
     try:
         evidence = EvidenceFinder(aggregator, examiner)
-        yield Team(aggregator, identifier, rounds, examiner, adjudicator, evidence, pool)
+        yield Team(
+            aggregator, identifier, [*filter(None, rounds)], examiner, adjudicator, evidence, pool
+        )
     finally:
         pool.shutdown(cancel_futures=True)
 

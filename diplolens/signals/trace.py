@@ -27,6 +27,14 @@ class Signal(NamedTuple):
         return None if self.log_odds is None else sigmoid(self.log_odds)
 
 
+class Word(NamedTuple):
+    """A word of the post, and about how much it added to a label's log-odds."""
+
+    label: str
+    text: str
+    weight: float
+
+
 class Step(NamedTuple):
     """What one agent did about one post."""
 
@@ -39,6 +47,8 @@ class Step(NamedTuple):
     kind: StepKind = "reader"
     label: str | None = None
     """A specialist's."""
+    words: tuple[Word, ...] = ()
+    """For each label that is not far off, the words that moved it most."""
 
 
 def label_signals(steps: Iterable[Step]) -> list[Signal]:
@@ -72,6 +82,26 @@ class Verdict:
     @property
     def labels(self) -> list[str]:
         return [*self.techniques, *self.narratives, *self.leaning]
+
+
+@dataclass(slots=True)
+class Passage:
+    """A part of a document, with its own labels. Its quotes' offsets are the document's."""
+
+    start: int
+    end: int
+    techniques: list[str]
+    narratives: list[str]
+    leaning: list[str]
+    probabilities: dict[str, float]
+    evidence: list[Evidence]
+
+
+@dataclass(slots=True)
+class DocumentVerdict(Verdict):
+    """It has every label of its passages, each with its highest probability there."""
+
+    passages: list[Passage] = field(default_factory=list)
 
 
 class Outcome(NamedTuple):

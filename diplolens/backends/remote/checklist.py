@@ -70,6 +70,7 @@ def system_prompt(brief: Brief) -> str:
         [
             brief.instructions,
             f"What is being looked for:\n{escape_control_tokens(brief.definitions)}",
+            *(escape_control_tokens(part) for part in (brief.guidelines, brief.examples) if part),
             _FORM,
             *examples,
         ]

@@ -127,7 +127,7 @@ class Recorder:
     def _trace(self, steps: list[Step]) -> str:
         name = self._name
         trace = []
-        for agent, note, chance, signals, calls, kind, own in steps:
+        for agent, note, chance, signals, calls, kind, own, words in steps:
             if agent not in self._names:
                 self._database.execute(
                     "REPLACE INTO agents VALUES (?, ?, ?)", [name(agent), kind, own]
@@ -136,7 +136,15 @@ class Recorder:
                 (name(label), name(source), log_odds and round(log_odds, 3), round(weight, 3))
                 for label, source, log_odds, weight in signals
             ]
-            step = [name(agent), name(note), chance and round(chance, 3), packed, calls]
+            step: list[object] = [
+                name(agent),
+                name(note),
+                chance and round(chance, 3),
+                packed,
+                calls,
+            ]
+            if words:
+                step.append([(name(label), *rest) for label, *rest in words])
             trace.append(step if signals or calls else step[: 2 if chance is None else 3])
         return to_json(trace)
 

@@ -68,6 +68,7 @@ CREATE TABLE reviews (
 """
 
 _THIRD = f"""
+-- A step of a trace may end with a list of words, each as [label, text, weight].
 -- What kind of step each agent leaves in a trace, and a specialist's label. The default is reader.
 CREATE TABLE agents (name INTEGER PRIMARY KEY REFERENCES texts, kind TEXT NOT NULL, label TEXT);
 INSERT INTO agents SELECT id, replace(text, ' identifier', ''), NULL FROM texts
