@@ -85,3 +85,17 @@ def test_yaml_that_expands_without_bound_is_refused(content, cause):
 def test_yaml_aliases_of_an_ordinary_size_work():
     Path("mine.yaml").write_text("narratives: [&a {name: A, description: D}, {<<: *a, name: B}]")
     assert [label.description for label in Codebook.load("mine.yaml").labels] == ["D", "D"]
+
+
+def test_a_codebook_that_extends_the_built_in_one_keeps_its_labels_and_adds_its_own():
+    own = "  - {name: Grain, actor: RU, description: Says that sanctions cause hunger.}\n"
+    Path("mine.yaml").write_text(f"extends: built-in\nnarratives:\n{own}")
+    book, built_in = Codebook.load("mine.yaml"), Codebook.load()
+    assert book.labels[:-1] == built_in.labels
+    assert (book.actors, book.narratives_of("RU")[-1].id) == (built_in.actors, "grain")
+    assert Codebook.model_validate_json(book.model_dump_json()) == book
+    Path("mine.yaml").write_text(
+        f"extends: built-in\nnarratives:\n{own}  - {{id: RU1, name: A, description: B.}}\n"
+    )
+    with pytest.raises(DiplolensError, match="line 4: the id RU1 is already taken"):
+        Codebook.load("mine.yaml")

@@ -3,11 +3,12 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from diplolens.codebook import yaml_errors
 from diplolens.errors import explained
@@ -15,6 +16,7 @@ from diplolens.errors import explained
 BUILT_IN = Path(__file__).with_name("built_in.yaml")
 PROPAGANDA = "propaganda"
 """The root of the techniques: a post is propaganda exactly when it has one."""
+_LABELS = ["techniques", "narratives"]
 
 Id = Annotated[str, StringConstraints(pattern=r"^\w+$")]
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -60,6 +62,8 @@ class Label(_Named):
     questions: tuple[Words, ...] = ()
     examples: tuple[Words, ...] = ()
     """Posts that plainly have this label. Nothing is assumed of their other labels."""
+    quote: Literal["clause", "phrase"] = "clause"
+    """A phrase suits a label that lies in a few words."""
 
     @property
     def checklist(self) -> tuple[str, ...]:
@@ -100,21 +104,33 @@ class Codebook(_Entry):
     format: Literal[1] = 1
     name: Words = "Untitled"
     version: Words = "1"
+    extends: Literal["built-in"] | None = Field(default=None, exclude=True)
+    """`load` puts the built-in entries before this codebook's own."""
     actors: tuple[Actor, ...] = ()
     groups: tuple[Group, ...] = ()
     techniques: tuple[Technique, ...] = ()
     narratives: tuple[Narrative, ...] = ()
     retired: tuple[Words, ...] = ()
     """How the labels that older gold files have, and this codebook has not, begin."""
+    guidelines: str = ""
+    """Where the line is, for a model that reads the definitions."""
+    worked_examples: tuple[Probe, ...] = ()
+    """Posts near that line, each with all of its techniques."""
     demonstrations: tuple[Demonstration, ...] = ()
     probes: tuple[Probe, ...] = ()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if not self.labels:
+        def ids(sections: Sequence[str], *books: Codebook) -> list[str]:
+            return [
+                entry.id for book in books for name in sections for entry in getattr(book, name)
+            ]
+
+        inherited = [_built_in()] if self.extends else []
+        if not ids(_LABELS, self, *inherited):
             raise yaml_errors.fault("there is neither a technique nor a narrative")
-        for sections in (["actors"], ["groups"], ["techniques", "narratives"]):
-            taken = {PROPAGANDA} if "techniques" in sections else set()
+        for sections in (["actors"], ["groups"], _LABELS):
+            taken = {*ids(sections, *inherited), *[PROPAGANDA] * (sections is _LABELS)}
             for section in sections:
                 for n, entry in enumerate(getattr(self, section)):
                     if entry.id in taken:
@@ -122,17 +138,18 @@ class Codebook(_Entry):
                             f"the id {entry.id} is already taken", section, n, "id"
                         )
                     taken.add(entry.id)
-        for section, field, known in (
-            ("techniques", "group", self.groups),
-            ("narratives", "actor", self.actors),
-            ("probes", "labels", self.labels),
+        for section, field, sections in (
+            ("techniques", "group", ["groups"]),
+            ("narratives", "actor", ["actors"]),
+            ("probes", "labels", _LABELS),
+            ("worked_examples", "labels", ["techniques"]),
         ):
-            ids = [entry.id for entry in known]
+            known = ids(sections, *inherited, self)
             for n, entry in enumerate(getattr(self, section)):
                 named = getattr(entry, field) or ()
-                if unknown := {*([named] if isinstance(named, str) else named)} - {*ids}:
+                if unknown := {*([named] if isinstance(named, str) else named)} - {*known}:
                     cause = f"this names the unknown {field.rstrip('s')} {min(unknown)}"
-                    choices = f"The ids are: {', '.join(ids) or 'none'}"
+                    choices = f"The ids are: {', '.join(known) or 'none'}"
                     raise yaml_errors.fault(f"{cause}. {choices}", section, n, field)
         return self
 
@@ -140,7 +157,17 @@ class Codebook(_Entry):
     def load(cls, path: str | Path | None = None) -> "Codebook":
         """A YAML file, or else the built-in codebook."""
         with explained():
-            return yaml_errors.load(cls, Path(path)) if path else _built_in()
+            own = yaml_errors.load(cls, Path(path)) if path else _built_in()
+        if not own.extends:
+            return own
+        base = _built_in()
+        joined = {
+            name: getattr(base, name) + entries
+            for name, entries in own
+            if isinstance(entries, tuple)
+        }
+        guidelines = base.guidelines + own.guidelines
+        return Codebook(name=own.name, version=own.version, guidelines=guidelines, **joined)
 
     @property
     def labels(self) -> tuple[Label, ...]:
