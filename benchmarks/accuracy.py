@@ -1,122 +1,100 @@
-"""Accuracy on the dev sets at each effort, and what the LLM adds. It resumes if stopped."""
+"""Accuracy on the dev sets, and what each reader adds. It resumes if stopped."""
 
-from dataclasses import asdict, replace
+from collections import Counter, defaultdict
 from pathlib import Path
-
-import numpy as np
 
 import diplolens
 from benchmarks.common import CODEBOOK, Rows, dev_posts, headlines, parser, read, row, write
-from diplolens import Layout, Settings
-from diplolens.backends.dispatch import Budget
-from diplolens.evaluation.tasks import Figure
-from diplolens.graph.team import open_team
-from diplolens.graph.wiring import judge, wire
-from diplolens.posts.readers.rows import read_rows
-from diplolens.runs.store.database import writing
-from diplolens.runs.store.recorder import Recorder
-from diplolens.screener.fitted import Fitted
+from diplolens import Run, Settings
+from diplolens.screener.fitted import SECOND, Fitted
+from diplolens.signals.aggregator import SignalAggregator
+
+TASKS = ("1A", "1B", "1C", "narratives")
+FEWEST_POSTS = 10
 
 
 def labelled(posts: Rows, effort: str, work: Path) -> Rows:
-    """One run file serves every effort, so no question is asked twice."""
     source, output = write(work / "dev-in.jsonl", posts), work / f"dev-{effort}.jsonl"
     settings = Settings(effort=effort, progress=True)
-    summary = diplolens.label(
-        source, output, run=work / "dev.run", settings=settings, overwrite=True
-    )
+    summary = diplolens.label(source, output, settings=settings, overwrite=True)
     assert summary.complete, summary.problems
     return read(output)
 
 
-def llm_alone(posts: Rows, work: Path) -> Rows:
-    """`thorough` without the screener. Rulings and quotes would need new calls, so are left out."""
-    settings = Settings(effort="thorough", screener=False)
-    with (
-        writing(work / "dev.run") as database,
-        open_team(settings, CODEBOOK, Fitted(), Recorder(database), Budget()) as team,
-    ):
-        graph = wire(replace(team, rounds=team.rounds[:-1], evidence=None)).compile()
-        outcomes = judge(graph, [entry.post for entry in read_rows([posts], Layout())])
-    return [{"id": p["id"], **asdict(o.verdict)} for p, o in zip(posts, outcomes, strict=True)]
+def without_the_llm(path: Path) -> Rows:
+    """The labels that the encoders' signals in a run's traces give by themselves."""
+    outputs, thresholds = frozenset(CODEBOOK.outputs), Fitted().manifest.thresholds
+    aggregator, rows, readers = SignalAggregator(CODEBOOK, outputs, thresholds, {}), [], Counter()
+    with Run.open(path) as run:
+        for trace in run.traces():
+            log_odds = defaultdict(float)
+            for step in trace.steps:
+                for signal in step.signals if step.kind == "reader" else ():
+                    log_odds[signal.label] += signal.weight
+                readers[step.agent] += bool(step.signals)
+            readers["LLM"] += bool(trace.calls)
+            given = aggregator.decide(log_odds)._asdict() if log_odds else trace.result
+            rows.append({key: trace.result[key] for key in ("id", "text")} | given)
+        seconds = run.usage().seconds
+    print(f"Of {len(rows)} posts, {readers[SECOND]} went to the second encoder,", end=" ")
+    print(f"and {readers['LLM']} to the LLM, which took {seconds:.0f} s.")
+    return rows
 
 
-def table(name: str, labels: Rows, gold: Rows, languages=("both", "en", "es")) -> None:
-    asked = {entry["id"]: entry["asked"] for entry in labels}
-    for language in languages:
-        own = [post for post in gold if language in ("both", post["language"], post["country"])]
-        mean = np.mean([asked[post["id"]] for post in own])
-        row(name, language, len(own), *headlines(labels, own).values(), f"{mean:.2f}")
+def scores(name: str, systems: dict[str, Rows], gold: Rows, *, intervals: bool = True) -> None:
+    for system, labels in systems.items():
+        found = headlines(labels, gold)
+        cells = [found.get(task, "") for task in TASKS]
+        row(
+            name, system, len(gold), *(c if intervals or not c else f"{c.value:.3f}" for c in cells)
+        )
 
 
-def gain(name: str, better: Rows, fast: Rows, gold: Rows) -> None:
-    ours, theirs = headlines(better, gold), headlines(fast, gold)
-    row(f"{name} less fast", "both", len(gold), *(ours[t] - theirs[t] for t in ours), "")
-
-
-def truth(post: dict, label: str) -> bool | None:
-    if label == "propaganda":
-        return post.get("propaganda")
-    if any(label == technique.id for technique in CODEBOOK.techniques):
-        return label in post["techniques"] if post.get("all_levels") else None
-    if "narratives" not in post or label in post["leaning"]:
-        return None
-    return label in post["narratives"]
-
-
-def gain_where_asked(balanced: Rows, fast: Rows, gold: Rows, work: Path) -> None:
-    """Of the decisions that the LLM's answers moved, how many each effort gets right."""
-    tallies = []
-    with diplolens.Run.open(work / "dev.run") as run:
-        for trace, after, before, post in zip(run.traces(), balanced, fast, gold, strict=False):
-            moved = {s.label for step in trace.steps if step.calls for s in step.signals}
-            known = {label: true for label in moved if (true := truth(post, label)) is not None}
-            given = [
-                {*r["techniques"], *r["narratives"], r["propaganda"] and "propaganda"}
-                for r in (before, after)
-            ]
-            if known:
-                tallies.append(
-                    [len(known), *(sum((k in g) == t for k, t in known.items()) for g in given)]
-                )
-    counts = np.array(tallies)
-    draws = counts[np.random.default_rng(0).integers(len(counts), size=(1000, len(counts)))].sum(1)
-    total, before, after = counts.sum(0)
-    change = Figure((after - before) / total, (draws[:, 2] - draws[:, 1]) / draws[:, 0])
-    print(f"\nOf {total} decisions asked, fast has {before} right, balanced {after}: {change}.")
+def gain(name: str, better: Rows, worse: Rows, gold: Rows) -> None:
+    ours, theirs = headlines(better, gold), headlines(worse, gold)
+    row(name, len(gold), *(ours[task] - theirs[task] if task in ours else "" for task in TASKS))
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--thorough-posts", type=int, default=300)
-    arguments.add_argument("--balanced-posts", type=int)
+    arguments.add_argument("--efforts", nargs="+", default=["fast", "balanced"])
     given = arguments.parse_args()
-    gold, work = dev_posts(given.data), given.work
-    sample, wide = gold[: given.thorough_posts], gold[: given.balanced_posts]
-    fast, thorough = labelled(gold, "fast", work), labelled(sample, "thorough", work)
-    alone, balanced = llm_alone(sample, work), labelled(wide, "balanced", work)
-
-    row("Effort", "Language", "Posts", "1A F1", "1B ICM", "1C ICM", "Narrative F1-avg", "Questions")
-    table("fast", fast, gold)
-    table("balanced", balanced, wide)
-    gain("balanced", balanced, fast, wide)
-    table("fast", fast, sample, ["both"])
-    table("thorough", thorough, sample)
-    gain("thorough", thorough, fast, sample)
-    table("LLM alone", alone, sample)
-    table("fast", fast, gold, sorted({post["country"] for post in gold}))
-    gain_where_asked(balanced, fast, wide, work)
-    for name, labels, own in (
-        ("fast", fast, gold),
-        ("balanced", balanced, wide),
-        ("LLM alone", alone, sample),
+    dev, later = dev_posts(given.data), read(given.data / "model-labelled" / "later-dev.jsonl")
+    systems = {effort: labelled(dev + later, effort, given.work) for effort in given.efforts}
+    row("Posts", "Effort", "Count", "1A F1", "1B ICM", "1C ICM", "Narrative F1-avg")
+    scores("Dev", systems, dev)
+    scores("Later", systems, later)
+    others = [post for post in later if post["language"] not in ("en", "es")]
+    scores("Later, other languages", systems, others)
+    for name, posts, field in (
+        ("Dev", dev, "language"),
+        ("Later", later, "language"),
+        ("Dev", dev, "country"),
     ):
-        overall = diplolens.evaluate(labels, own).overall
-        print(
-            name,
-            "calibration error:",
-            {t: round(overall[t].calibration_error, 3) for t in ("1A", "narratives")},
+        for value, count in Counter(post[field] for post in posts).most_common():
+            if count >= FEWEST_POSTS:
+                scores(
+                    f"{name}, {value}",
+                    systems,
+                    [p for p in posts if p[field] == value],
+                    intervals=False,
+                )
+    for effort, labels in systems.items():
+        found = diplolens.evaluate(labels, dev)
+        errors = {task: found.overall[task].calibration_error for task in ("1A", "narratives")}
+        row(
+            effort,
+            f"1C macro-F1 {found.overall['1C'].scores['f1'].value:.3f}",
+            f"calibration {errors}",
         )
+        for technique in CODEBOOK.techniques:
+            own = found.labels[technique.id]
+            row(effort, technique.id, own.support, f"{own.precision:.2f}", f"{own.recall:.2f}")
+    if systems.keys() >= {"fast", "balanced"}:
+        encoders = without_the_llm(given.work / "dev-balanced.run")
+        for name, gold in (("dev", dev), ("dev and later", dev + later)):
+            gain(f"Second encoder, {name}", encoders, systems["fast"], gold)
+            gain(f"LLM, {name}", systems["balanced"], encoders, gold)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,19 @@ def rival(text: str, start: int, end: int, rng: random.Random) -> int | None:
     return rng.choice(clear) if clear else max(starts, key=lambda at: abs(at - start), default=None)
 
 
+def in_peoples_spans(posts, results) -> None:
+    """The share of the loaded-language quotes' characters that people marked as manipulative."""
+    inside, chance, total = 0, 0.0, 0
+    for post, result in zip(posts, results, strict=True):
+        marked = {at for start, end in post["spans"] or () for at in range(start, end)}
+        for quote in result["evidence"] if "loaded_language" in post["techniques"] else ():
+            if quote["label"] == "loaded_language":
+                own = range(quote["start"], quote["end"])
+                inside, total = inside + len(marked.intersection(own)), total + len(own)
+                chance += len(own) * len(marked) / len(post["text"])
+    print(f"Of {total} characters, {inside / total:.1%} marked, {chance / total:.1%} by chance.")
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--posts", type=int, default=500)
@@ -26,9 +39,13 @@ def main() -> None:
 
     def labelled(posts):
         source = write(given.work / "evidence-in.jsonl", posts)
-        diplolens.label(source, given.work / "evidence.jsonl", settings=Settings(effort="fast"))
+        diplolens.label(
+            source, given.work / "evidence.jsonl", settings=Settings(effort="fast"), overwrite=True
+        )
         return read(given.work / "evidence.jsonl")
 
+    marked = read(given.data / "other-codebook" / "unlp-dev.jsonl")
+    in_peoples_spans(marked, labelled([{"text": post["text"]} for post in marked]))
     posts = dev_posts(given.data)[: given.posts]
     cut, labels, shares = [], [], []
     for post, result in zip(posts, labelled(posts), strict=True):

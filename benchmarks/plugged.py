@@ -6,13 +6,15 @@ from pathlib import Path
 import diplolens
 from benchmarks.common import Rows, dev_posts, headlines, parser, read, row, write
 from diplolens import Settings
-from tests.scripted import Oracle
+from tests.scripted import Oracle, Scripted
 from tests.standin import StandIn
 
 
 def labelled(posts: Rows, work: Path, **settings: object) -> Rows:
     source = write(work / "in.jsonl", posts)
-    summary = diplolens.label(source, work / "out.jsonl", settings=Settings(**settings))
+    summary = diplolens.label(
+        source, work / "out.jsonl", settings=Settings(**settings), overwrite=True
+    )
     assert summary.complete, summary.problems
     return read(work / "out.jsonl")
 
@@ -59,8 +61,27 @@ def strong(data: Path, work: Path, _: str) -> None:
     print(f"balanced closes {closed:.1%} of the gap with {share:.1%} of the questions")
 
 
+def readings(data: Path, work: Path, _: str) -> None:
+    """The model answers the techniques' questions from a strong model's stored readings."""
+    said = {
+        entry.pop("id"): entry for entry in read(data / "techniques" / "dev-model-readings.jsonl")
+    }
+    gold = [post for post in read(data / "techniques" / "dev.jsonl") if post["id"] in said]
+    systems = {"fast": labelled(gold, work, effort="fast")}
+    for name in next(iter(said.values())):
+        systems[f"{name}, alone"] = [
+            {"id": id_, "techniques": own[name]} for id_, own in said.items()
+        ]
+        model = Scripted(Oracle({post["text"]: said[post["id"]][name] for post in gold}), name)
+        systems[f"{name}, balanced"] = labelled(gold, work, model=model, cache=work)
+    for name, labels in systems.items():
+        found = diplolens.evaluate(labels, gold).overall
+        cells = (("1A", "f1"), ("1B", "icm"), ("1C", "icm"), ("1C", "f1"))
+        row(name, *(f"{found[task].scores[metric].value:.3f}" for task, metric in cells))
+
+
 def main() -> None:
-    parts, arguments = {"weak": weak, "strong": strong}, parser(__doc__)
+    parts, arguments = {"weak": weak, "strong": strong, "readings": readings}, parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts))
     arguments.add_argument("--model", default="hf:HuggingFaceTB/SmolLM2-135M-Instruct")
     given = arguments.parse_args()
