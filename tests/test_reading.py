@@ -150,7 +150,7 @@ def test_any_bytes_give_rows_or_a_clear_error(data, name, start):
 
 def test_one_bad_row_is_skipped_with_its_line_and_reason():
     table = 'id,text\n1,Fine\n2,"Never closed\n3,Fine too\n4,too,many\n5,\n'
-    table += f'6,"Fine, again"\n7,{"x" * 100_001}\n'
+    table += f'6,"Fine, again"\n7,{"x" * 2_000_001}\n'
     reasons = [
         row.skipped and row.skipped.removeprefix("bad.csv, ")
         for row in read(saved("bad.csv", table))
@@ -158,7 +158,7 @@ def test_one_bad_row_is_skipped_with_its_line_and_reason():
     assert reasons == [
         *[None, "line 3: a quotation mark is not closed, or not doubled", None],
         *["line 5: it has 3 cells, and the header has 2", "line 6: its text is empty", None],
-        "line 8: its text has 100,001 characters, and the limit is 100,000",
+        "line 8: its text has 2,000,001 characters, and the limit is 2,000,000",
     ]
 
 
@@ -276,12 +276,15 @@ def test_a_pair_of_stray_quotation_marks_does_not_join_tab_separated_rows():
         ("speech.txt", "Message, friends, received\nWe meet again.\nSo, thanks.\nGoodbye.\n"),
         ("notes.md", "# Content\nWe meet again.\n"),
         ("page.html", "<html>\n<body>\n<p>We meet again.</p>\n"),
-        ("data.js", 'var x = [\n{\n"tweet" : {\n"id" : 1\n}\n}\n]'),
     ],
 )
 def test_text_that_is_no_table_is_not_read_line_by_line(name, content):
+    assert [row.post.kind for row in read(saved(name, content))] == ["document"]
+
+
+def test_text_that_is_neither_a_table_nor_a_document_is_refused():
     with pytest.raises(DiplolensError, match="neither a table nor JSON"):
-        read(saved(name, content))
+        read(saved("data.js", 'var x = [\n{\n"tweet" : {\n"id" : 1\n}\n}\n]'))
 
 
 @pytest.mark.parametrize("neighbour", ["City", "user_location", "latitude", "sending_country"])

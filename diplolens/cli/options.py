@@ -30,7 +30,7 @@ _labels, _model, _local, _remote, _ray, _input = map(
 
 Inputs = Annotated[
     list[Path],
-    Argument(help="CSV, TSV, xlsx, Parquet, JSON or JSONL, perhaps gzipped. - is standard input."),
+    Argument(help="Tables, JSON, documents or folders of documents. - is standard input."),
 ]
 RunFile = Annotated[Path, Argument(help="A run file.")]
 CodebookFile = Annotated[Path | None, Option(help="Your own codebook, in YAML.")]
@@ -74,7 +74,10 @@ def settings(
         Literal["agents", "one-call", "few-shot"] | None,
         _labels("Our agents (the default), or one call a post, without or with examples."),
     ] = None,
-    examples: Annotated[Path | None, _labels("A labelled file, for --system few-shot.")] = None,
+    examples: Annotated[
+        Path | None,
+        _labels("A labelled file: examples for a remote model, or for --system few-shot."),
+    ] = None,
     config: Annotated[
         Path | None,
         _labels(
@@ -87,9 +90,7 @@ def settings(
     ] = None,
     model: Annotated[
         str | None,
-        _model(
-            "A GGUF path, hf:REPO[:FILE], or provider:model. By default, SmolLM2-1.7B-Instruct."
-        ),
+        _model("A GGUF path, hf:REPO[:FILE], or provider:model. By default, SmolLM3-3B."),
     ] = None,
     detector_model: Annotated[
         str | None, _model("Another model for the technique detectors.")

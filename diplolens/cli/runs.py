@@ -11,7 +11,7 @@ import typer
 from diplolens.cli.traces import console, verdict_lines
 from diplolens.errors import DiplolensError
 from diplolens.posts.writers.formats import WRITERS
-from diplolens.runs.store.run import Run
+from diplolens.runs.store.run import PassageRun, Run
 from diplolens.runs.store.summary import Summary
 from diplolens.terminal import escape_controls, say
 
@@ -32,10 +32,10 @@ def check_printable(output: Path | None, format: str | None) -> None:
         raise DiplolensError(f"Without -o, the format is one of {choices}.")
 
 
-def print_results(path: Path, format: str | None) -> None:
+def print_results(path: Path, format: str | None, *, passages: bool = False) -> None:
     """For a person, a readable list. For a pipe, JSONL."""
     check_printable(None, format)
-    with Run.open(path) as run:
+    with (PassageRun if passages else Run).open(path) as run:
         if not sys.stdout.isatty():
             WRITERS[format or "jsonl"](run, sys.stdout.buffer)
             sys.stdout.buffer.flush()

@@ -25,7 +25,8 @@ def verdict_lines(result: Result) -> Iterator[Text]:
         result.get("language"),
     )
     yield Text(escape_controls("  ".join(filter(None, about))), "bold")
-    yield Text(escape_controls(result["text"]))
+    passages = result.get("passages")
+    yield Text(f"{len(passages)} passages" if passages else escape_controls(result["text"]))
     if result["status"] != "ok":
         yield Text(escape_controls(f"  {result['status']}: {result['error']}"), "red")
         return
@@ -37,7 +38,8 @@ def verdict_lines(result: Result) -> Iterator[Text]:
     for label in (*result["techniques"], *result["narratives"], *result["leaning"]):
         quote = f"“{quotes[label]}”" if label in quotes else ""
         name = f"  {label}, leaning" if label in result["leaning"] else f"  {label}"
-        yield Text.assemble((name, "cyan"), f" (p = {chances[label]:.2f}) ", (quote, "dim"))
+        share = f", {result['passage_shares'][label]:.0%} of them" if passages else ""
+        yield Text.assemble((name, "cyan"), f" (p = {chances[label]:.2f}{share}) ", (quote, "dim"))
 
 
 def show(trace: Trace, *, as_json: bool) -> None:
@@ -46,6 +48,7 @@ def show(trace: Trace, *, as_json: bool) -> None:
             {
                 **step._asdict(),
                 "signals": [{**s._asdict(), "probability": s.probability} for s in step.signals],
+                "words": [word._asdict() for word in step.words],
             }
             for step in trace.steps
         ]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-Kind = Literal["repost", "reply", "quote"]
+Kind = Literal["repost", "reply", "quote", "document"]
 NO_ACTOR = "none"
 """What a user writes for an author who speaks for no actor."""
 GUESSES_ENDING = ".guessed-accounts.csv"

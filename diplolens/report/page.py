@@ -4,6 +4,7 @@ import base64
 import gzip
 import hashlib
 from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from diplolens.report.dataset import Dataset
 from diplolens.report.figures import ZOOM
 from diplolens.report.methods import methods
 from diplolens.report.writing import write_from
-from diplolens.runs.store.results import SELECTED
+from diplolens.runs.store.results import SELECTED, Result
 
 _SCRIPTS = (*engine.SHARED, "findings", "search", "posts", "page", "main")
 _LISTED_BYTES = 7_000_000
@@ -76,10 +77,7 @@ def _listed(dataset: Dataset) -> Iterator[dict[str, Any]]:
             "link": link if link and link.lower().startswith(("https://", "http://")) else None,
             "review": result["review"] if run.reviews else None,
             "labels": [(label, round(result["probabilities"][label], 2)) for label in given],
-            "quotes": [
-                (e["label"], *(len(unescaped(entry.text[:at])) for at in (e["start"], e["end"])))
-                for e in result["evidence"]
-            ],
+            "quotes": _marked(result),
         }
         if (room := room - len(orjson.dumps(post))) < 0:
             return
@@ -88,3 +86,16 @@ def _listed(dataset: Dataset) -> Iterator[dict[str, Any]]:
 
 def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
+
+
+def _marked(result: Result) -> list[tuple[str, int, int]]:
+    """Each quote, and each labelled passage of a document, in offsets of the unescaped text."""
+    text, spans = result["text"], [(e["label"], e["start"], e["end"]) for e in result["evidence"]]
+    given = {*result["techniques"], *result["narratives"]}
+    for own in result.get("passages", ()):
+        labels = given.intersection(own["techniques"] + own["narratives"])
+        spans += [(label, own["start"], own["end"]) for label in sorted(labels)]
+    edges = sorted({0, *(edge for _, start, end in spans for edge in (start, end))})
+    lengths = (len(unescaped(text[start:end])) for start, end in pairwise(edges))
+    moved = dict(zip(edges, accumulate(lengths, initial=0), strict=True))
+    return [(label, moved[start], moved[end]) for label, start, end in spans]

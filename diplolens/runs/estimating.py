@@ -5,6 +5,7 @@ import time
 from collections.abc import Container, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from diplolens.agents.examiner import Examiner
@@ -16,6 +17,7 @@ from diplolens.calibration import probing
 from diplolens.calibration.loading import fitted_calibration, unmeasured
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained
+from diplolens.graph.documents import ByPassage
 from diplolens.graph.models import open_models
 from diplolens.graph.team import form_team
 from diplolens.graph.wiring import judge, wire
@@ -102,7 +104,7 @@ def estimate_posts(
             calibrations[role] = known.model_copy(update={"labels": assumed | known.labels})
         team = stack.enter_context(form_team(settings, codebook, fitted, examiner, calibrations))
         probes, started = len(calls), time.perf_counter()
-        judge(wire(team).compile(), sample)
+        ByPassage(partial(judge, wire(team).compile()), settings, codebook, _SAMPLE)(sample)
         scale = total / max(len(sample), 1)
         screening = Estimate(total, 0, 0, 0, 0.0, (time.perf_counter() - started) * scale)
         return _add(_add(screening, calls[:probes], 1), calls[probes:], scale)

@@ -25,7 +25,7 @@ from diplolens.runs.store.changes import Input, check_input, replace_input
 from diplolens.runs.store.database import writing
 from diplolens.runs.store.inputs import Spool
 from diplolens.runs.store.recorder import Recorder
-from diplolens.runs.store.run import Run, Trace
+from diplolens.runs.store.run import PassageRun, Run, Trace
 from diplolens.runs.store.summary import Summary
 from diplolens.runs.systems import open_system
 from diplolens.settings import Settings
@@ -33,6 +33,7 @@ from diplolens.signals.trace import Outcome
 from diplolens.terminal import progress
 
 File = str | Path
+_CHARACTERS_A_POST = 500
 _MOST_BATCHES = 1024
 """A thread is started only for a batch that is under way, which on one machine is four."""
 
@@ -86,11 +87,18 @@ def explain(
         return next(Run(database).traces())
 
 
-def export(run: File, output: File, *, format: str | None = None, overwrite: bool = False) -> None:
-    """Write a run's results again, in any format."""
+def export(
+    run: File,
+    output: File,
+    *,
+    format: str | None = None,
+    overwrite: bool = False,
+    passages: bool = False,
+) -> None:
+    """Write a run's results again, in any format. With `passages`, a row for each passage."""
     target = Output(Path(output), format, overwrite)
     target.check([Path(run)])
-    with explained(), Run.open(run) as stored:
+    with explained(), (PassageRun if passages else Run).open(run) as stored:
         if any(same_file(target.path, Path(path)) for path in stored.settings["inputs"]):
             raise DiplolensError(f"{output} is this run's input. Choose another name.")
         target.check_ownership(stored)
@@ -149,7 +157,8 @@ def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool, Accoun
         if settings.ray:
             recorder.commit()  # The workers' answers are stored by another process.
         total, done = recorder.count_pending(number), 0
-        batches = map(accounts.attributed, recorder.pending(number, system.pace.posts))
+        pending = map(accounts.attributed, recorder.pending(number, system.pace.posts))
+        batches = _by_length(pending, system.pace.posts)
         with progress("Labelling", total, settings.progress and total > 1) as bar:
             for outcomes in _judged(system, batches, budget, pool):
                 before, last = last, time.perf_counter()
@@ -168,6 +177,18 @@ def _open(
     with needing("ray", "--ray"):
         from diplolens.runs.cluster.driver import open_cluster
     return open_cluster(settings, run)
+
+
+def _by_length(batches: Iterable[dict[int, Post]], size: int) -> Iterator[dict[int, Post]]:
+    """Smaller batches where the texts are long, so that documents are stored as they finish."""
+    for batch in batches:
+        part, characters = dict[int, Post](), 0
+        for number, post in batch.items():
+            if characters > size * _CHARACTERS_A_POST:
+                yield part
+                part, characters = {}, 0
+            part[number], characters = post, characters + len(post.text)
+        yield part
 
 
 def _judged(

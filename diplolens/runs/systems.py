@@ -9,6 +9,7 @@ from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.baselines.manifest import Baseline
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import needing
+from diplolens.graph.documents import ByPassage
 from diplolens.graph.opening import open_agents
 from diplolens.graph.system import System
 from diplolens.settings import Settings
@@ -25,7 +26,8 @@ def open_system(settings: Settings, log: CallLog, budget: Budget) -> Iterator[Sy
             **system.shown,
         }
         key = {"version": __version__, "codebook": codebook.model_dump_json(), **system.key}
-        yield replace(system, key=key | {"actor": settings.actor}, shown=shown)
+        judge = ByPassage(system.judge, settings, codebook, system.pace.posts)
+        yield replace(system, judge=judge, key=key | {"actor": settings.actor}, shown=shown)
 
 
 def _opened(

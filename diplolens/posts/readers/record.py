@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-MOST_CHARACTERS = 100_000
-"""In one post."""
+MOST_CHARACTERS = 2_000_000
+"""In one post or document. That is some 600 pages."""
 MOST_LINE_CHARACTERS = 20_000_000
 """In one line. A page of 500 posts from X's API is about a tenth of this."""
 MOST_NESTING = 64

@@ -30,6 +30,7 @@ _KIND_WORDS: dict[Kind, str] = {
     "repost": "repost retweet retweeted rt retuit forward reshare reblog репост 转发",
     "quote": "quote quoted quotetweet cita citado",
     "reply": "reply repliedto respuesta",
+    "document": "document",
 }
 _KINDS = {word: kind for kind, words in _KIND_WORDS.items() for word in words.split()}
 _LANGUAGE_NAMES = {

@@ -7,8 +7,8 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -16,6 +16,8 @@ from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import GUESSES_ENDING
 from diplolens.posts.readers import json_files, pages, platforms, tables
+from diplolens.posts.readers.columns import fields_of
+from diplolens.posts.readers.documents import is_document_file, read_document
 from diplolens.posts.readers.lines import decoded, lines
 from diplolens.posts.readers.record import TOO_DEEP, Layout, Record
 from diplolens.runs.store.database import is_run
@@ -56,7 +58,7 @@ def records(source: Source, layout: Layout) -> Iterator[Record]:
     """A record for each post or bad row of the source, with its cells in JSON's types."""
     if isinstance(source, str | Path):
         path, in_memory = Path(source), False
-        found = _from_run(path) if is_run(path) else _from_file(path, layout)
+        found = _from_run(path) if is_run(path) else _from_path(path, layout)
     else:
         found, in_memory = _numbered(source), True
     try:
@@ -83,7 +85,43 @@ def _numbered(rows: Iterable[Mapping[str, Any]]) -> Iterator[Record]:
     return (Record(f"row {number}", cells) for number, cells in enumerate(rows, 1))
 
 
-def _from_file(path: Path, layout: Layout) -> Iterator[Record]:
+def _from_path(path: Path, layout: Layout) -> Iterator[Record]:
+    if path.is_dir():
+        yield from _from_folder(path, layout)
+    elif path.is_file() and is_document_file(path) and not _has_rows(path, layout):
+        yield read_document(path, path.name, layout)
+    else:
+        yield from _from_file(path, layout)
+
+
+def _has_rows(path: Path, layout: Layout) -> bool:
+    """Whether a .txt file is a table of posts or JSON, as many are."""
+    if path.suffix.lower() != ".txt":
+        return False
+    try:
+        with closing(_from_file(path, layout)) as found:
+            first = next(found, None)
+    except tables.NoTableError:
+        return False
+    post = first and platforms.read(first, layout, keep_columns=False)
+    return bool(layout.text_column or (post and "text" in fields_of(post, layout)))
+
+
+def _from_folder(folder: Path, layout: Layout) -> Iterator[Record]:
+    """Its documents, and those of its subfolders, each with its path as its id."""
+    files = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+    # Word leaves a ~$ file beside an open document.
+    files = [file for file in files if not any(part.startswith((".", "~$")) for part in file.parts)]
+    others = [file for file in files if not is_document_file(file)]
+    if len(others) == len(files):
+        raise DiplolensError("the folder has no txt, md, html, docx or pdf file")
+    if others:
+        _log.warning("%s: %d files are not documents, such as %s.", folder, len(others), others[0])
+    for file in filter(is_document_file, files):
+        yield read_document(folder / file, file.as_posix(), layout)
+
+
+def _from_file(path: Path, layout: Layout) -> Generator[Record, None, None]:
     with ExitStack() as stack:
         stream: IO[bytes] = (
             sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))

@@ -35,6 +35,10 @@ _NO_TABLE = (
 _STRAY_CELL = "is too large. Look for a stray cell far from the table, with Ctrl+End"
 
 
+class NoTableError(DiplolensError):
+    """The text is something else than a table."""
+
+
 class _Cells(NamedTuple):
     number: int
     values: Sequence[Any]
@@ -63,7 +67,7 @@ def delimited(lines: Iterator[Line], layout: Layout, *, named_as_table: bool) ->
     else:
         is_table = named_as_table or known > 1 or _is_rectangular(top[at:], delimiter)
     if not is_table:
-        raise DiplolensError(_NO_TABLE)
+        raise NoTableError(_NO_TABLE)
     body = _split(chain(top[at:], lines), delimiter if width > 1 else _NO_DELIMITER, top[at].text)
     return _records(body, "line")
 

@@ -54,8 +54,8 @@ def _flat(run: Run, *, guard: bool = False) -> Iterator[list[Any]]:
         row: dict[str, Any] = dict(result)
         row |= {field: "|".join(row[field]) for field in lists if field in row}
         if guard and (shift := len(guarded(row["text"])) - len(row["text"])):
-            for quote in row.get("evidence", ()):
-                quote |= {"start": quote["start"] + shift, "end": quote["end"] + shift}
+            for span in (*row.get("evidence", ()), *row.get("passages", ())):
+                span |= {"start": span["start"] + shift, "end": span["end"] + shift}
         chances = result.get("probabilities", {})
         cells = [*map(row.get, ours), *map(chances.get, labels), *map(row.get, others)]
         yield [to_json(cell) if isinstance(cell, list | dict) else cell for cell in cells]
@@ -81,7 +81,8 @@ def _xlsx(run: Run, file: IO[bytes]) -> None:
         if number > _XLSX_ROWS or any(len(c) > _XLSX_CELL for c in row if isinstance(c, str)):
             refusal = (
                 f"Row {number} does not fit a sheet, which holds {_XLSX_ROWS:,} rows and "
-                f"{_XLSX_CELL:,} characters a cell. The labels are kept: export another format."
+                f"{_XLSX_CELL:,} characters a cell. The labels are kept: export another format, "
+                "or with --passages."
             )
             break
         for column, cell in enumerate(row):
@@ -125,6 +126,9 @@ def arrow_schema(run: Run, *, others: bool = True) -> Any:
         "evidence": pa.list_(quote),
         "asked": whole,
     }
+    span, levels = {"start": whole, "end": whole}, ("techniques", "narratives", "leaning")
+    passages = pa.list_(pa.struct(span | dict.fromkeys(levels, pa.list_(text))))
+    ours |= span | {"passages": passages, "passage_shares": ours["probabilities"]}
     seen: dict[str, set[type]] = {name: set() for name in formatter.other_columns if others}
     for result in run.results() if seen else ():
         for name, types in seen.items():

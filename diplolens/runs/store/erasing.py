@@ -6,6 +6,7 @@ import sqlite3
 
 import orjson
 
+from diplolens.posts.passages import document_passages
 from diplolens.posts.text import clauses, passages, plain
 from diplolens.runs.store.database import decoding, digest, scalar, text_of
 
@@ -36,7 +37,8 @@ def start_erasing(database: sqlite3.Connection) -> None:
 
 def note_erased(database: sqlite3.Connection, post: int, text: str) -> None:
     """Note a post's calls, and each part of its text that a model may have been asked about."""
-    parts = {plain(text), *passages(text), *(clause.plain for clause in clauses(text))}
+    texts = {text, *(text[start:end] for start, end in document_passages(text))}
+    parts = {p for t in texts for p in (plain(t), *passages(t), *(c.plain for c in clauses(t)))}
     database.executemany(
         "INSERT OR IGNORE INTO erased_parts VALUES (?)", [[_key(p)] for p in parts]
     )

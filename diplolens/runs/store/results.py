@@ -1,11 +1,12 @@
 """Turning stored rows into results."""
 
-from collections.abc import Iterable, Sequence, Set
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import Any, TypedDict, cast
 
 import orjson
 
-from diplolens.codebook.schema import Codebook
+from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.runs.store import reviews
 from diplolens.runs.store.database import DAMAGED, decoding
@@ -18,6 +19,8 @@ r.columns, r.cells"""
 _IN_EVERY_VERDICT = {
     *("actor", "actor_source", "language", "language_measured", "propaganda", "groups", "asked")
 }
+DOCUMENT_FIELDS, PASSAGE_FIELDS = ("passages", "passage_shares"), ("document", "start", "end")
+"""Only a run with documents has the first, and only its rows of passages the second."""
 
 
 class Quote(TypedDict):
@@ -25,6 +28,14 @@ class Quote(TypedDict):
     quote: str
     start: int
     end: int
+
+
+class PassageLabels(TypedDict):
+    start: int
+    end: int
+    techniques: list[str]
+    narratives: list[str]
+    leaning: list[str]
 
 
 class Result(TypedDict, total=False):
@@ -48,6 +59,11 @@ class Result(TypedDict, total=False):
     leaning: list[str]
     probabilities: dict[str, float]
     evidence: list[Quote]
+    passages: list[PassageLabels]
+    passage_shares: dict[str, float]
+    document: str
+    start: int
+    end: int
     asked: int
     error: str | None
     review: reviews.Status | None
@@ -76,12 +92,22 @@ def read_verdict(stored: str, labels: Set[str]) -> dict[str, Any]:
 
 class ResultFormatter:
     def __init__(
-        self, codebook: Codebook, reviewed: reviews.Reviews, headers: dict[int, list[str]]
+        self,
+        codebook: Codebook,
+        reviewed: reviews.Reviews,
+        headers: dict[int, list[str]],
+        extra: Sequence[str],
     ) -> None:
-        """`headers` has each list of the user's column names, by the id that rows refer to."""
+        """`headers` has each list of the user's column names, by the id that rows refer to.
+
+        `extra` has those of the fields of documents and passages that the results will have.
+        """
         self._codebook, self._reviews = codebook, reviewed
         self._labels = frozenset(codebook.outputs)
-        self.fields = [f for f in Result.__annotations__ if reviewed or f not in reviews.FIELDS]
+        absent = {*DOCUMENT_FIELDS, *PASSAGE_FIELDS, *(() if reviewed else reviews.FIELDS)} - {
+            *extra
+        }
+        self.fields = [field for field in Result.__annotations__ if field not in absent]
         renamed = self.rename([name for names in headers.values() for name in names])
         self._headers = {key: [renamed[name] for name in names] for key, names in headers.items()}
         self.other_columns = list(renamed.values())
@@ -106,12 +132,51 @@ class ResultFormatter:
             result |= read_verdict(verdict, self._labels)
             if self._reviews:
                 result = reviews.reviewed(result, self._reviews.get(post), self._codebook)
-            result["evidence"] = [
-                Quote(label=label, quote=text[start:end], start=start, end=end)
-                for label, start, end in result["evidence"]
-            ]
+            result["evidence"] = _quotes(result["evidence"], text)
+            if passages := result.get("passages"):
+                result |= _of_document(passages, result["probabilities"])
         else:
             result["error"] = error
         with decoding():
             result.update(zip(self._headers[columns], orjson.loads(cells), strict=True))
         return cast("Result", result)
+
+    def passage_results(self, row: Sequence[Any]) -> Iterator[Result]:
+        """A document's row for each passage, with the model's labels. A post is its own passage."""
+        whole: dict[str, Any] = dict(self.result(row))
+        text, place = whole["text"], {"document": whole["id"], "start": 0}
+        if not whole.pop("passages", None):
+            yield cast("Result", whole | place | {"end": len(text)})
+            return
+        for field in ("passage_shares", "asked", *reviews.FIELDS):
+            whole.pop(field, None)
+        *_, verdict, _, _ = row
+        for number, own in enumerate(orjson.loads(verdict)["passages"], 1):
+            start, end, techniques = own["start"], own["end"], own["techniques"]
+            quotes = [
+                (label, first - start, last - start) for label, first, last in own["evidence"]
+            ]
+            derived = {
+                "id": f"{whole['id']}#{number}",
+                "text": text[start:end],
+                "propaganda": None if whole["propaganda"] is None else bool(techniques),
+                "groups": self._codebook.groups_of(techniques),
+                "evidence": _quotes(quotes, text[start:end]),
+            }
+            yield cast("Result", whole | place | own | derived)
+
+
+def _quotes(evidence: Iterable[tuple[str, int, int]], text: str) -> list[Quote]:
+    return [
+        Quote(label=x, quote=text[start:end], start=start, end=end) for x, start, end in evidence
+    ]
+
+
+def _of_document(passages: list[dict[str, Any]], labels: Iterable[str]) -> dict[str, Any]:
+    """The passages' labels, and the share of the passages that has each label."""
+    counts = Counter(label for own in passages for label in own["techniques"] + own["narratives"])
+    counts[PROPAGANDA] = sum(bool(own["techniques"]) for own in passages)
+    return {
+        "passages": [{key: own[key] for key in PassageLabels.__annotations__} for own in passages],
+        "passage_shares": {label: round(counts[label] / len(passages), 4) for label in labels},
+    }

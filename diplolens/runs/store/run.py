@@ -1,11 +1,11 @@
 """Reading a run file."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,9 +16,16 @@ from diplolens.errors import DiplolensError
 from diplolens.posts.post import Post
 from diplolens.runs.store.calls import StoredCall, Usage, read_call, total_usage
 from diplolens.runs.store.database import decoding, reading, scalar, text_of
-from diplolens.runs.store.results import SELECTED, Result, ResultFormatter, read_verdict
+from diplolens.runs.store.results import (
+    DOCUMENT_FIELDS,
+    PASSAGE_FIELDS,
+    SELECTED,
+    Result,
+    ResultFormatter,
+    read_verdict,
+)
 from diplolens.runs.store.reviews import Marks, Reviews
-from diplolens.signals.trace import Signal, Step, StepKind, label_signals
+from diplolens.signals.trace import Signal, Step, StepKind, Word, label_signals
 
 _ROWS = """
 FROM rows r JOIN posts p ON p.id = r.post
@@ -41,6 +48,10 @@ class Trace:
 
     def signals(self, label: str) -> list[Signal]:
         return [signal for signal in label_signals(self.steps) if signal.label == label]
+
+    def words(self, label: str) -> list[Word]:
+        """Those that moved the screener's score for a label most, also if it was not given."""
+        return [word for step in self.steps for word in step.words if word.label == label]
 
     def step(self, kind: StepKind) -> Step:
         """The first of this kind."""
@@ -100,7 +111,11 @@ class Run:
         return {number: orjson.loads(self._name(number)) for (number,) in found.fetchall()}
 
     def formatter(self) -> ResultFormatter:
-        return ResultFormatter(self.codebook, self.reviews, self._headers)
+        return ResultFormatter(self.codebook, self.reviews, self._headers, self._extra_fields())
+
+    def _extra_fields(self) -> Sequence[str]:
+        query = self.select("1", """WHERE instr(v.verdict, '"passages":[') LIMIT 1""")
+        return DOCUMENT_FIELDS if query.fetchone() else ()
 
     def reload(self) -> None:
         for name in ("_latest", "codebook", "labels", "_headers", "reviews"):
@@ -170,14 +185,34 @@ class Run:
             yield Trace(result, steps, calls, post, model)
 
     def _step(
-        self, agent: int, note: int, chance: float | None = None, signals: Any = (), calls: Any = ()
+        self,
+        agent: int,
+        note: int,
+        chance: float | None = None,
+        signals: Any = (),
+        calls: Any = (),
+        words: Any = (),
     ) -> Step:
         name = self._name
-        unpacked = tuple(
+        signals = tuple(
             Signal(name(label), name(source), *rest) for label, source, *rest in signals
         )
-        return Step(name(agent), name(note), chance, unpacked, tuple(calls), *self._kind(agent))
+        words = tuple(Word(name(label), *rest) for label, *rest in words)
+        return Step(
+            name(agent), name(note), chance, signals, tuple(calls), *self._kind(agent), words
+        )
 
     def _read_kind(self, agent: int) -> tuple[StepKind, str | None]:
         found = self.database.execute("SELECT kind, label FROM agents WHERE name = ?", [agent])
         return found.fetchone() or ("reader", None)
+
+
+class PassageRun(Run):
+    """The same run, whose results are a row for each passage of its documents."""
+
+    def _extra_fields(self) -> Sequence[str]:
+        return PASSAGE_FIELDS
+
+    def results(self) -> Iterator[Result]:
+        rows = self.select(SELECTED, "ORDER BY r.position")
+        return chain.from_iterable(map(self.formatter().passage_results, rows))
