@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 else:
     Model = Agent = Any  # Importing their classes to check them would slow every command.
 
-DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_MODEL = "hf:HuggingFaceTB/SmolLM3-3B"
 FOLDER_FILE = Path("diplolens.toml")
 """Read unless `config` names a file. It may have come with a download, so it is not trusted."""
 _MODEL_OPTIONS = ("model", "detector_model", "extractor_model", "adjudicator_model")

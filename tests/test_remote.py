@@ -192,7 +192,7 @@ def test_a_post_cannot_spell_a_control_token():
 
 def test_a_prompt_that_the_server_cut_is_a_failure():
     def cut(request):
-        window = server.answer(server.requests[0]).body["usage"]["prompt_tokens"] + 150
+        window = server.answer(server.requests[0]).body["usage"]["prompt_tokens"] + 100
         return (
             server.answer(request, usage={"prompt_tokens": window})
             if "very long" in request.text
@@ -201,7 +201,7 @@ def test_a_prompt_that_the_server_cut_is_a_failure():
 
     with StandIn(fault=cut) as server:
         _, rows = label(
-            server, posts=[{"text": "A very long post. " * 60, "country": "China"}, *numbered(1)]
+            server, posts=[{"text": "A very long post. " * 44, "country": "China"}, *numbered(1)]
         )
     assert [row["status"] for row in rows] == ["failed", "ok"]
     assert "cut the prompt" in rows[0]["error"]
@@ -225,9 +225,9 @@ def test_langsmith_variables_in_the_shell_send_nothing():
 
 def test_a_cost_limit_stops_cleanly_and_a_higher_one_resumes():
     with StandIn() as server:
-        first, rows = label(server, 60, max_cost=0.2, **PRICED)
+        first, rows = label(server, 60, max_cost=0.3, **PRICED)
         assert first.over_budget
-        assert 0.18 < first.usage.cost <= 0.2
+        assert 0.27 < first.usage.cost <= 0.3
         assert 0 < first.ok < 60 == len(rows)
         second, _ = label(server, 60, max_cost=5, **PRICED)
     assert second.complete
