@@ -1,5 +1,5 @@
 # Each target sets up what it needs in .venv. The first one compiles llama.cpp, which takes minutes.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
 
