@@ -9,6 +9,7 @@ import orjson
 from diplolens.posts.passages import document_passages
 from diplolens.posts.text import clauses, passages, plain
 from diplolens.runs.store.database import decoding, digest, scalar, text_of
+from diplolens.runs.store.embeddings import delete_embeddings
 
 _log = logging.getLogger(__name__)
 _QUOTED = re.compile(r'Post(?: by [^\n]*?)?: "(.*)"')
@@ -36,12 +37,13 @@ def start_erasing(database: sqlite3.Connection) -> None:
 
 
 def note_erased(database: sqlite3.Connection, post: int, text: str) -> None:
-    """Note a post's calls, and each part of its text that a model may have been asked about."""
+    """Delete a post's embeddings. Note its calls, and each part that a model may have read."""
     texts = {text, *(text[start:end] for start, end in document_passages(text))}
     parts = {p for t in texts for p in (plain(t), *passages(t), *(c.plain for c in clauses(t)))}
     database.executemany(
         "INSERT OR IGNORE INTO erased_parts VALUES (?)", [[_key(p)] for p in parts]
     )
+    delete_embeddings(database, parts)
     own = f"{_CALLS} WHERE settings IN (SELECT id FROM settings) AND post = ?"
     database.execute(f"INSERT OR IGNORE INTO erased_calls {own}", [post])
 

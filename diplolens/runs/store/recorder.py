@@ -11,6 +11,7 @@ from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
 from diplolens.posts.post import Post, Row
 from diplolens.runs.store.database import begin, digest, scalar, text_id, to_json
+from diplolens.runs.store.embeddings import read_embeddings, write_embeddings
 from diplolens.runs.store.erasing import scrub
 from diplolens.runs.store.inputs import write_rows
 from diplolens.signals.trace import Outcome, Step
@@ -167,6 +168,14 @@ class Recorder:
                 [(key, number, z) for key, z in zip(keys, reply.log_odds, strict=False)],
             )
         return int(number)
+
+    def recall_embeddings(self, texts: Sequence[str]) -> dict[str, bytes]:
+        with self._lock:
+            return read_embeddings(self._database, texts)
+
+    def record_embeddings(self, embeddings: Mapping[str, bytes]) -> None:
+        with self._transaction() as database:
+            write_embeddings(database, embeddings)
 
     def reply_to(self, call: int) -> str:
         return str(self._scalar("SELECT reply FROM calls WHERE id = ?", call))

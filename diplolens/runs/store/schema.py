@@ -109,6 +109,9 @@ CREATE TABLE erasures (time TEXT NOT NULL);
 INSERT INTO erasures SELECT datetime('now') FROM rows LIMIT 1;
 
 ALTER TABLE calls ADD COLUMN cache_write_tokens INTEGER NOT NULL DEFAULT 0;
+
+-- The key is a digest of the plain text of a post or a passage. The vector is in float16.
+CREATE TABLE embeddings (key BLOB PRIMARY KEY, vector BLOB NOT NULL);
 """
 
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
