@@ -5,8 +5,14 @@ export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
 
 .PHONY: demo test lint
 
+# The first two results need no LLM. The last command asks it about the close calls.
 demo: .venv/.base
-	$(BIN)/diplolens label examples/posts.csv
+	@mkdir -p build/demo
+	$(BIN)/diplolens label examples/posts.csv --run build/demo/fast.run --effort fast
+	$(BIN)/diplolens report build/demo/fast.run
+	$(BIN)/diplolens label examples/posts.csv -o build/demo/labels.csv
+	$(BIN)/diplolens report build/demo/labels.run
+	@echo "Open file://$(CURDIR)/build/demo/labels.html in a browser."
 
 test: .venv/.dev
 	$(BIN)/pytest

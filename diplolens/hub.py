@@ -1,5 +1,6 @@
 """Fetching model files from the Hugging Face hub, once. A model is named REPO or REPO@REVISION."""
 
+import logging
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ PINNED = {
 """The commit that a name without a revision means. Shipped weights and calibrations need it."""
 _KEPT_UP_TO = 1e9
 """Bytes. A smaller download stays in the hub's cache, even if it was needed only once."""
+_log = logging.getLogger(__name__)
 
 
 def repo_and_revision(model: str) -> tuple[str, str]:
@@ -52,17 +54,46 @@ def fetch(model: str, name: str, *, cache: Path | None = None) -> Path:
         )
 
 
+def missing(model: str, names: Sequence[str]) -> list[str]:
+    """Those of the files that `fetch` would download."""
+    return [] if Path(model).is_dir() else [name for name in names if not _cached(model, name)]
+
+
+def size_of(model: str, names: Sequence[str]) -> int:
+    """The bytes of these files together. None of them is downloaded."""
+    repo, revision = repo_and_revision(model)
+
+    def size(name: str) -> int:
+        if cached := _cached(model, name):
+            return cached.stat().st_size
+        with explained(f"{name} of {model}"):
+            file = huggingface_hub.hf_hub_download(repo, name, revision=revision, dry_run=True)
+        return file.file_size or 0
+
+    return sum(map(size, names))
+
+
+def shown_size(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e8 else f"{size / 1e6:.0f} MB"
+
+
+def announce(step: str, *, needed_at_fast: bool) -> None:
+    """Tell the user of a long step. It is a warning, so that Python shows it by default too."""
+    advice = "" if needed_at_fast else " --effort fast does without this model."
+    _log.warning("%s. This is done once.%s", step, advice)
+
+
+def announce_download(model: str, names: Sequence[str], *, needed_at_fast: bool) -> None:
+    """Give the size of those of the files that are not here yet, if there are any."""
+    if absent := missing(model, names):
+        repo, size = repo_and_revision(model)[0], shown_size(size_of(model, absent))
+        announce(f"Downloading {repo} ({size})", needed_at_fast=needed_at_fast)
+
+
 @contextmanager
 def temporary_files(model: str, names: Sequence[str], scratch: Path) -> Iterator[list[Path]]:
     """The files, of which a large download is deleted once the block has ended well."""
-    repo, revision = repo_and_revision(model)
-    with explained(model):
-        missing = [
-            huggingface_hub.hf_hub_download(repo, name, revision=revision, dry_run=True)
-            for name in names
-            if not _cached(model, name)
-        ]
-    size = sum(file.file_size or 0 for file in missing)
+    size = size_of(model, missing(model, names))
     # After an interruption, the files that are already in the scratch folder are used again.
     cache = scratch if size > _KEPT_UP_TO or scratch.exists() else None
     yield [fetch(model, name, cache=cache) for name in names]

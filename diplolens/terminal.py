@@ -30,7 +30,10 @@ def print_json(value: object) -> None:
 
 class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(record.getMessage())
+        from tqdm import tqdm
+
+        with tqdm.external_write_mode(sys.stderr):  # Above a progress bar, and not through it.
+            say(record.getMessage())
 
 
 def progress(title: str, total: int, shown: bool, unit: str = "post") -> "tqdm[Any]":

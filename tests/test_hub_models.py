@@ -213,6 +213,15 @@ def test_a_repository_gives_a_whole_model_that_llama_cpp_can_load(fake, referenc
     assert fake.downloads == [f"{best}.gguf"]
 
 
+def test_a_download_is_announced_once_with_its_size(fake, caplog):
+    fake.publish(["m-Q4_0.gguf"])
+    Path(NEW, "m-Q4_0.gguf").write_bytes(bytes(3_000_000))
+    assert resolve() == resolve()
+    assert caplog.messages == [
+        "Downloading some/repo (3 MB). This is done once. --effort fast does without this model."
+    ]
+
+
 def test_every_shard_is_fetched_and_then_needs_no_network(fake):
     shards = ["m-Q4_0-00001-of-00002.gguf", "m-Q4_0-00002-of-00002.gguf"]
     fake.publish(shards)

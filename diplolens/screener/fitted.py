@@ -11,6 +11,7 @@ from pydantic import Field
 from diplolens.calibration.weights import ModelCalibration, Rule
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
+from diplolens.hub import announce_download
 from diplolens.screener.authors.model import SHIPPED, AuthorModel
 from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.ngrams import NgramModel
@@ -127,6 +128,7 @@ _loading = Lock()
 @lru_cache(maxsize=2)
 def _reader(graph: Path, ngrams: Path | None, base: str, base_digest: str, _version: str) -> Reader:
     """Kept between calls, as loading takes far longer than labelling a few posts."""
+    announce_download(base, ["model.safetensors"], needed_at_fast=graph.name != SECOND_ENCODER)
     vocabulary = Vocabulary(base)
     if vocabulary.digest != base_digest:
         raise DiplolensError(f"{base} has changed since {graph.parent} was fitted.")

@@ -51,9 +51,11 @@ class LlamaCpp(Backend):
 
     @cached_property
     def identity(self) -> str:
-        digest, template = fingerprint(self._path, self._cache)
-        # Answers that were given without the header belong to another prompt.
-        return f"gguf:{digest}" + (":answer-header" if template and answer_header(template) else "")
+        return identity_of(self._path, self._cache)
+
+    @property
+    def file_size(self) -> float:
+        return self._path.stat().st_size
 
     @property
     def facts(self) -> Mapping[str, str]:
@@ -93,13 +95,19 @@ class LlamaCpp(Backend):
     def seconds(self, estimate: Reply) -> float:
         """A rule of thumb: the time for a token grows with the size of the file."""
         speed = _GPU_SPEED if self._on_gpu else _CORE_SPEED * self._threads
-        return estimate.input_tokens * self._path.stat().st_size / 1e9 / speed
+        return estimate.input_tokens * self.file_size / 1e9 / speed
 
     def close(self) -> None:
         with self._lock:
             if self._loaded:
                 self._loaded.close()
             self._loaded = self._primed = None
+
+
+def identity_of(path: Path, cache: Path | None) -> str:
+    digest, template = fingerprint(path, cache)
+    # Answers that were given without the header belong to another prompt.
+    return f"gguf:{digest}" + (":answer-header" if template and answer_header(template) else "")
 
 
 class _Primed:

@@ -28,7 +28,7 @@ _FOUR_BITS_FROM = 1e9
 """Models with fewer parameters lose too much at four bits, and are quick enough at eight."""
 
 
-class _Source(NamedTuple):
+class Source(NamedTuple):
     family: Family
     config: dict[str, Any]
     tokenizer: dict[str, Any]
@@ -41,13 +41,19 @@ def is_convertible(model: str, files: Collection[str]) -> bool:
     return _source(model, files) is not None
 
 
-def convert(model: str, files: Collection[str], target: Path, *, progress: bool) -> None:
-    """Write the GGUF of the repository that has these files."""
+def source_of(model: str, files: Collection[str]) -> Source:
+    """What the repository that has these files is converted from. No weights are fetched."""
     if (source := _source(model, files)) is None:
         raise DiplolensError(
             f"{model} has no GGUF file, and only instruct models of the SmolLM2, SmolLM3 and "
             "Granite 3 families can be converted. Name a repository that has one, as hf:REPO:FILE."
         )
+    return source
+
+
+def convert(model: str, files: Collection[str], target: Path, *, progress: bool) -> None:
+    """Write the GGUF of the repository that has these files."""
+    source = source_of(model, files)
     architecture = gguf.MODEL_ARCH_NAMES[source.family.architecture]
     with replacing(target) as partial, closing(gguf.GGUFWriter(partial, architecture)) as writer:
         try:
@@ -61,7 +67,7 @@ def convert(model: str, files: Collection[str], target: Path, *, progress: bool)
             _write_tensors(writer, source.family, source.config, weights, progress)
 
 
-def _source(model: str, files: Collection[str]) -> _Source | None:
+def _source(model: str, files: Collection[str]) -> Source | None:
     def text(name: str) -> str:
         return fetch(model, name).read_text(encoding="utf-8") if name in files else ""
 
@@ -78,7 +84,7 @@ def _source(model: str, files: Collection[str]) -> _Source | None:
     index = parsed(f"{_WEIGHTS}.index.json")
     shards = sorted({*index["weight_map"].values()}) if index else [_WEIGHTS]
     if family and isinstance(template, str) and {*shards} <= {*files}:
-        return _Source(family, config, tokenizer, template, shards)
+        return Source(family, config, tokenizer, template, shards)
     return None
 
 
