@@ -41,6 +41,11 @@ def backend(small_model):
         yield loaded
 
 
+def copy_of(model):
+    """Backends on one file share what is loaded, and a copy is loaded anew."""
+    return Path(shutil.copy(model, "model.gguf"))
+
+
 def scores(backend, queries):
     return np.array([reply.log_odds for reply in backend.ask(BRIEF, queries)])
 
@@ -71,7 +76,7 @@ def test_nothing_carries_over_from_one_post_to_the_next(backend, together):
 
 def test_an_author_read_before_gives_the_same_scores_as_one_read_anew(small_model, backend):
     other = Query("Russia", POSTS[5]["text"], QUESTIONS)
-    with closing(LlamaCpp(small_model, threads=2)) as fresh:
+    with closing(LlamaCpp(copy_of(small_model), threads=2)) as fresh:
         first = scores(fresh, [other])
     scores(backend, QUERIES[:1])
     assert np.array_equal(scores(backend, [other]), first)
@@ -104,9 +109,34 @@ def test_scores_match_the_original_weights_in_transformers(backend, together):
 
 
 def test_the_path_for_models_that_cannot_share_a_cache_gives_the_same_scores(small_model, together):
-    with closing(LlamaCpp(small_model, threads=2)) as slow:
+    with closing(LlamaCpp(copy_of(small_model), threads=2)) as slow:
         slow.context.can_share = False
         assert np.abs(scores(slow, QUERIES) - together).max() < TOLERANCE
+
+
+def test_calls_from_several_threads_share_one_loaded_model(small_model, monkeypatch):
+    loads, load = [], LlamaCpp._load
+    monkeypatch.setattr(LlamaCpp, "_load", lambda self: loads.append(self) or load(self))
+    settings = Settings(model=copy_of(small_model), system="one-call", actor="none")
+
+    def explained(text):
+        return [call.reply for call in diplolens.explain(text, settings=settings).calls]
+
+    texts = ["Their lies fool nobody.", "The embassy is closed."]
+    with ThreadPoolExecutor(2) as pool:
+        at_once = list(pool.map(explained, texts))
+    assert all(at_once)
+    assert list(map(explained, texts)) == at_once
+    assert len(loads) == 1
+
+
+def test_loading_another_model_frees_only_those_that_are_not_in_use(small_model):
+    idle, busy, other = (LlamaCpp(small_model, threads=1, context=size) for size in (64, 65, 66))
+    in_use, unused = busy.context.close, idle.context.close
+    idle.close()
+    assert unused.alive
+    assert other.context.close.alive
+    assert (in_use.alive, unused.alive) == (True, False)
 
 
 def test_a_recurrent_model_gives_the_same_scores_together_and_alone(small_model):
@@ -252,7 +282,7 @@ def test_a_dated_template_gives_the_same_prompt_every_day():
 
 
 def test_answers_given_outside_the_final_channel_are_not_used_again(small_model):
-    path = Path(shutil.copy(small_model, "model.gguf"))
+    path = copy_of(small_model)
     template = fingerprint.fingerprint(path, None).chat_template.encode()
     with path.open("r+b") as file:
         file.seek(file.read(5_000_000).index(template))
@@ -261,7 +291,7 @@ def test_answers_given_outside_the_final_channel_are_not_used_again(small_model)
 
 
 def test_a_file_is_hashed_again_only_once_it_has_changed(small_model, monkeypatch):
-    path, reads = Path(shutil.copy(small_model, "model.gguf")), []
+    path, reads = copy_of(small_model), []
     read, later = fingerprint._read, time.time() + 60
     monkeypatch.setattr(fingerprint, "_read", lambda path: reads.append(path) or read(path))
     monkeypatch.setattr(fingerprint, "time", SimpleNamespace(time=lambda: later))
@@ -281,7 +311,7 @@ def test_a_file_is_hashed_again_only_once_it_has_changed(small_model, monkeypatc
 
 
 def test_a_file_replaced_at_the_same_path_is_another_model(small_model):
-    path = Path(shutil.copy(small_model, "model.gguf"))
+    path = copy_of(small_model)
     assert LlamaCpp(path, threads=1).identity == LlamaCpp(small_model, threads=1).identity
     with path.open("r+b") as file:
         file.seek(-100, 2)

@@ -13,6 +13,7 @@ from diplolens.backends.base import Backend, Brief, Chat, Query, Reply
 from diplolens.backends.llamacpp.context import Context, Entry, has_gpu, in_a_row
 from diplolens.backends.llamacpp.fingerprint import fingerprint
 from diplolens.backends.llamacpp.prompt import answer_header, frame, line
+from diplolens.backends.llamacpp.sharing import SharedModels
 from diplolens.backends.llamacpp.writer import Writer
 from diplolens.errors import DiplolensError
 
@@ -45,9 +46,7 @@ class LlamaCpp(Backend):
         # A CPU gains nothing from several posts a decode, as its cost is the number of tokens.
         self.batch_size = 8 if self._on_gpu else 1
         self._size = context or (4096 if self._on_gpu else 2048)
-        self._lock = threading.Lock()
-        self._loaded: Context | None = None
-        self._primed: _Primed | Writer | None = None
+        self._loaded: _Loaded | None = None
 
     @cached_property
     def identity(self) -> str:
@@ -67,17 +66,56 @@ class LlamaCpp(Backend):
 
     @property
     def context(self) -> Context:
+        return self._model().context
+
+    def _model(self) -> "_Loaded":
         """Loaded on first use, as a run may find every answer already stored."""
-        if self._loaded is None:
-            self._loaded = Context(
-                self._path,
-                size=self._size,
-                # llama.cpp allows 256, and the context keeps one spare.
-                sequences=255 if self._on_gpu else 64,
-                threads=self._threads,
-                gpu_layers=self._gpu_layers,
-            )
-        return self._loaded
+        if (model := self._loaded) is None:
+            key = self._path.resolve(), self.identity, self._size, self._threads, self._gpu_layers
+            model = self._loaded = _MODELS.get(key, self._load)
+        return model
+
+    def _load(self) -> "_Loaded":
+        context = Context(
+            self._path,
+            size=self._size,
+            # llama.cpp allows 256, and the context keeps one spare.
+            sequences=255 if self._on_gpu else 64,
+            threads=self._threads,
+            gpu_layers=self._gpu_layers,
+        )
+        return _Loaded(context)
+
+    def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
+        return self._model().ask(brief, queries)
+
+    def write(self, chat: Chat) -> Reply:
+        return self._model().write(chat)
+
+    def seconds(self, estimate: Reply) -> float:
+        """A rule of thumb: the time for a token grows with the size of the file."""
+        speed = _GPU_SPEED if self._on_gpu else _CORE_SPEED * self._threads
+        return estimate.input_tokens * self.file_size / 1e9 / speed
+
+    def close(self) -> None:
+        """The model stays in memory for later calls, until another is loaded."""
+        model, self._loaded = self._loaded, None
+        if model:
+            _MODELS.keep(model)
+
+
+def identity_of(path: Path, cache: Path | None) -> str:
+    digest, template = fingerprint(path, cache)
+    # Answers that were given without the header belong to another prompt.
+    return f"gguf:{digest}" + (":answer-header" if template and answer_header(template) else "")
+
+
+class _Loaded:
+    """A model in memory, with what its cache holds. Backends and threads take turns at it."""
+
+    def __init__(self, context: Context) -> None:
+        self.context, self._lock = context, threading.Lock()
+        self._primed: _Primed | Writer | None = None
 
     def ask(self, brief: Brief, queries: Sequence[Query]) -> list[Reply]:
         with self._lock:
@@ -92,22 +130,8 @@ class LlamaCpp(Backend):
                 self._primed = Writer(self.context)
             return self._primed.write(chat)
 
-    def seconds(self, estimate: Reply) -> float:
-        """A rule of thumb: the time for a token grows with the size of the file."""
-        speed = _GPU_SPEED if self._on_gpu else _CORE_SPEED * self._threads
-        return estimate.input_tokens * self.file_size / 1e9 / speed
 
-    def close(self) -> None:
-        with self._lock:
-            if self._loaded:
-                self._loaded.close()
-            self._loaded = self._primed = None
-
-
-def identity_of(path: Path, cache: Path | None) -> str:
-    digest, template = fingerprint(path, cache)
-    # Answers that were given without the header belong to another prompt.
-    return f"gguf:{digest}" + (":answer-header" if template and answer_header(template) else "")
+_MODELS = SharedModels[_Loaded]()
 
 
 class _Primed:
