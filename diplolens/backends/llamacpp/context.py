@@ -86,7 +86,8 @@ class Context:
         self.size, self.sequences = size, sequences if self.can_share else 1
         self._spare = self.sequences
         running = lib.llama_context_default_params()
-        running.n_ctx = running.n_batch = size
+        # llama.cpp aborts the process if a batch has fewer tokens than there are sequences.
+        running.n_ctx = running.n_batch = max(size, self.sequences + 1)
         running.n_seq_max = self.sequences + self.can_share
         running.n_threads = running.n_threads_batch = threads
         running.kv_unified = running.swa_full = True
