@@ -2,13 +2,10 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Generic, TypeVar
 from weakref import WeakValueDictionary
 
-Model = TypeVar("Model")
 
-
-class SharedModels(Generic[Model]):
+class SharedModels[Model]:
     """A model is freed when nothing refers to it, so one that is in use never is."""
 
     def __init__(self) -> None:
