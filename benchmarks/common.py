@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from diplolens import Codebook
+from diplolens.evaluation import tasks
 from diplolens.evaluation.pairing import pair_up, read_labels
-from diplolens.evaluation.tasks import HEADLINES, Figure, headline, scorable
+from diplolens.evaluation.table import PairTable
+from diplolens.evaluation.tasks import Figure
 
 Rows = list[dict[str, Any]]
 CODEBOOK = Codebook.load()
@@ -62,7 +64,7 @@ def distinct(data: Path, count: int) -> Iterator[dict[str, Any]]:
 
 def headlines(labels: Rows, gold: Rows) -> dict[str, Figure]:
     pairs = pair_up(read_labels(labels, CODEBOOK), read_labels(gold, CODEBOOK, gold=True))
-    return {t: headline(t, own, CODEBOOK) for t in HEADLINES if (own := scorable(t, pairs))}
+    return tasks.headlines(PairTable(pairs, CODEBOOK))
 
 
 def row(*cells: object) -> None:

@@ -12,9 +12,9 @@ from diplolens.backends.remote.keys import check_one_host
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.pairing import Pair, pair_up, read_labels
-from diplolens.evaluation.tasks import HEADLINES, Figure, Interval, headline, scorable
+from diplolens.evaluation.table import PairTable
+from diplolens.evaluation.tasks import Figure, Interval, headlines
 from diplolens.posts.readers.sources import codebook_for
-from diplolens.runs.labelling import label
 from diplolens.runs.store.database import is_run
 from diplolens.runs.store.run import Run
 from diplolens.settings import Settings
@@ -85,6 +85,8 @@ def compare(
 def _labelled(name: str, entry: Settings | str | Path, gold: Path, work: Path) -> Path:
     if not isinstance(entry, Settings):
         return Path(entry)
+    from diplolens.runs.labelling import label
+
     # One run for each gold file, or its time and cost would be those of other posts too.
     with gold.open("rb") as file:
         key = hashlib.sha256(name.encode() + hashlib.file_digest(file, "sha256").digest())
@@ -96,21 +98,17 @@ def _labelled(name: str, entry: Settings | str | Path, gold: Path, work: Path) -
 
 
 def _figures(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, Figure]:
-    known = {label for pair in pairs if pair.predicted for label in pair.predicted.probabilities}
-    known |= {x for p in pairs for x in (*(p.said.techniques or ()), *(p.said.narratives or ()))}
-    techniques = any(technique.id in known for technique in codebook.techniques)
+    """For the tasks that the system attempts."""
+    table = PairTable(pairs, codebook)
+    weighed = set[str]().union(*(pair.predicted.probabilities for pair in pairs if pair.predicted))
     attempts = {
-        "1A": any(pair.said.propaganda is not None for pair in pairs),
-        "1B": bool(codebook.groups) and (techniques or any(pair.said.groups for pair in pairs)),
-        "1C": techniques,
-        "narratives": any(narrative.id in known for narrative in codebook.narratives),
+        name: task.said.flags.any() or not weighed.isdisjoint(task.labels)
+        for name, task in table.tasks.items()
     }
-    figures = {
-        task: headline(task, own, codebook)
-        for task in HEADLINES
-        if attempts[task] and (own := scorable(task, pairs))
-    }
-    return {task: figure for task, figure in figures.items() if not np.isnan(figure.value)}
+    attempts["1A"] = table.tasks["1A"].said.known.any()
+    attempts["1B"] |= attempts["1C"]
+    figures = headlines(table).items()
+    return {task: own for task, own in figures if attempts[task] and not np.isnan(own.value)}
 
 
 def _effort(source: Path) -> tuple[float | None, float | None]:

@@ -1,7 +1,6 @@
 """Reading two sets of labels, and pairing their posts."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,24 +12,13 @@ from diplolens.posts.readers.labelled import Labelled, LabelReader
 from diplolens.posts.readers.sources import Source, name_of
 from diplolens.runs.store.database import is_run
 
-_UNKNOWN = Labels()
+UNKNOWN = Labels()
 
 
 class Pair(NamedTuple):
     post: Labelled
     gold: Labels
     predicted: Labelled | None
-
-    @property
-    def said(self) -> Labels:
-        """Without the labels that the gold has no code for. All unknown if the post failed."""
-        said = (self.predicted and self.predicted.labels) or _UNKNOWN
-        if not (uncoded := self.gold.uncoded):
-            return said
-        techniques, narratives = (
-            own and own - uncoded for own in (said.techniques, said.narratives)
-        )
-        return replace(said, techniques=techniques, narratives=narratives)
 
 
 class LabelSet(NamedTuple):
@@ -45,12 +33,12 @@ def read_labels(source: Source, codebook: Codebook, *, gold: bool = False) -> La
     """Of a reviewed run or output, the gold is its reviews, and the labels are the model's."""
     posts, name = list(LabelReader(codebook).read(source, gold=gold)), name_of(source)
     run = isinstance(source, str | Path) and is_run(Path(source))
-    if gold and all(post.labels in (None, _UNKNOWN) for post in posts):
+    if gold and all(post.labels in (None, UNKNOWN) for post in posts):
         raise DiplolensError(
             f"{name} has no labels. They go in propaganda, techniques or narratives, "
             "or in a column for each label."
         )
-    if posts and all(post.labels == _UNKNOWN for post in posts):
+    if posts and all(post.labels == UNKNOWN for post in posts):
         raise DiplolensError(f"{name} has no labels.")
     if not any(post.reviewed for post in posts):
         whose = f"the model's labels in {name}" if run else f"the labels in {name}"
@@ -73,8 +61,9 @@ def pair_up(labels: LabelSet, gold: LabelSet) -> list[Pair]:
     _check_texts(doubted, gold, labels)
     pairs = []
     for index, post in enumerate(gold.posts):
-        if (known := post.labels) and known != _UNKNOWN:
-            if other := labels.posts[found[index]] if index in found else None:
+        if (known := post.labels) and known != UNKNOWN:
+            other = labels.posts[found[index]] if index in found else None
+            if other and not (post.language and post.actor):
                 language, actor = post.language or other.language, post.actor or other.actor
                 post = post._replace(language=language, actor=actor)
             pairs.append(Pair(post, known, other))

@@ -1,30 +1,24 @@
 """`evaluate`: scoring a file of labels against gold labels."""
 
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError, explained
 from diplolens.evaluation.metrics import Narratives, auc, calibration_error
-from diplolens.evaluation.pairing import Pair, pair_up, read_labels
-from diplolens.evaluation.tasks import (
-    HEADLINES,
-    Figure,
-    Interval,
-    bootstrap,
-    scorable,
-    scorer,
-)
-from diplolens.posts.post import Labels
+from diplolens.evaluation.pairing import pair_up, read_labels
+from diplolens.evaluation.resampling import Flags, bootstrap, observed
+from diplolens.evaluation.table import PairTable
+from diplolens.evaluation.tasks import HEADLINES, Figure, Interval, scores
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import Source, codebook_for, name_of, records
 from diplolens.signals.maths import Floats
 
 ENOUGH_CASES = 20
+_BY_LABEL = ("1A", "1C", "narratives")
+_CALIBRATED = ("1A", "narratives")
 
 
 @dataclass(frozen=True)
@@ -78,15 +72,16 @@ def evaluate(
         book = codebook_for([labels, gold or labels], codebook)
         truth = read_labels(gold or _reviewed(labels), book, gold=True)
         pairs = pair_up(said := read_labels(labels, book), truth)
+    table = PairTable(pairs, book)
     return Evaluation(
         posts=len(pairs),
         failed=sum(pair.predicted is not None and pair.predicted.labels is None for pair in pairs),
         missing=sum(pair.predicted is None for pair in pairs),
         not_in_gold=len(said.posts) - sum(pair.predicted is not None for pair in pairs),
-        overall=_tasks(pairs, book),
-        by_language=_grouped(pairs, "language", book),
-        by_actor=_grouped(pairs, "actor", book),
-        labels=_each_label(pairs, book),
+        overall=_tasks(table),
+        by_language=_grouped(table, np.array([pair.post.language for pair in pairs], object)),
+        by_actor=_grouped(table, table.actors),
+        labels={x: own for task in _BY_LABEL for x, own in _each_label(table, task).items()},
         scored=said.whose,
         against=truth.whose,
     )
@@ -98,87 +93,53 @@ def _reviewed(source: Source) -> Source:
     return source
 
 
-def _grouped(pairs: Sequence[Pair], by: str, book: Codebook) -> dict[str, dict[str, TaskScores]]:
-    names = sorted({getattr(pair.post, by) for pair in pairs} - {None})
-    return {n: _tasks([p for p in pairs if getattr(p.post, by) == n], book) for n in names}
+def _grouped(table: PairTable, groups: NDArray[np.object_]) -> dict[str, dict[str, TaskScores]]:
+    names = sorted(set(groups.tolist()) - {None})
+    return {name: _tasks(table, groups == name) for name in names}
 
 
-def _tasks(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, TaskScores]:
+def _tasks(table: PairTable, among: Flags | bool = True) -> dict[str, TaskScores]:
+    scorable = {task: table.scorable(task, among) for task in HEADLINES}
+    return {task: _task(table, task, rows) for task, rows in scorable.items() if rows.any()}
+
+
+def _task(table: PairTable, task: str, rows: Flags) -> TaskScores:
+    posts, baseline = int(rows.sum()), scores(table, task, rows, observed, baseline=True)
     found = {}
-    for task in HEADLINES:
-        if (task != "1B" or codebook.groups) and (own := scorable(task, pairs)):
-            score, everyone = scorer(task, own, codebook), np.arange(len(own))[None]
-            baseline = scorer(task, own, codebook, baseline=True)(everyone)
-            draws = bootstrap(score, len(own))
-            scores = {
-                name: Score(
-                    float(value), *Figure(value, draws[name]).interval, baseline[name].item()
-                )
-                for name, (value,) in score(everyone).items()
-                if not np.isnan(value)
-            }
-            found[task] = TaskScores(len(own), scores, _calibration(task, own, codebook))
-    return found
+    for name, samples in scores(table, task, rows, bootstrap(posts)).items():
+        if not np.isnan((figure := Figure.of(samples)).value):
+            found[name] = Score(figure.value, *figure.interval, baseline[name].item())
+    if task not in _CALIBRATED:
+        return TaskScores(posts, found, None)
+    chances, truth = _cases(table.chances(task)[rows], table.tasks[task].gold.flags[rows])
+    return TaskScores(posts, found, calibration_error(chances, truth) if chances.size else None)
 
 
-def _calibration(task: str, pairs: Sequence[Pair], codebook: Codebook) -> float | None:
-    labels = {"1A": [PROPAGANDA], "narratives": [narrative.id for narrative in codebook.narratives]}
-    cases = _cases(labels.get(task, []), pairs, [_given(pair.gold) for pair in pairs])
-    return calibration_error(*cases) if cases.size else None
+def _cases(chances: Floats, gold: Flags) -> tuple[Floats, Floats]:
+    """Each probability that there is, and whether the gold has that label."""
+    known = np.isfinite(chances)
+    return chances[known], gold[known].astype(np.float64)
 
 
-def _cases(labels: Sequence[str], pairs: Sequence[Pair], gold: Sequence[set[str]]) -> Floats:
-    """Two rows: each probability that one of the labels was given, and whether the gold has it."""
-    cases = [
-        (pair.predicted.probabilities[label], label in true)
-        for pair, true in zip(pairs, gold, strict=True)
-        for label in labels
-        if pair.predicted
-        and label in pair.predicted.probabilities
-        and label not in pair.gold.uncoded
-    ]
-    return np.array(cases, np.float64).reshape(-1, 2).T
-
-
-def _given(labels: Labels) -> set[str]:
-    root = [PROPAGANDA] if labels.propaganda else []
-    return {*root, *(labels.techniques or ()), *(labels.narratives or ())}
-
-
-def _each_label(pairs: Sequence[Pair], codebook: Codebook) -> dict[str, LabelScores]:
+def _each_label(table: PairTable, task: str) -> dict[str, LabelScores]:
+    own, rows = table.tasks[task], table.scorable(task)
+    if task == "1C":  # These are in no overall score, as some of their techniques are unknown.
+        rows |= own.gold.known & own.uncoded.any(1)
+    gold, said, chances = own.gold.flags[rows], own.said.flags[rows], table.chances(task)[rows]
+    f1 = Narratives(gold, own.leaning[rows], said, observed).each()
+    hits, claimed, support = (flags.sum(0).tolist() for flags in (gold & said, said, gold))
     found = {}
-    by_task = {
-        "1A": [PROPAGANDA],
-        "1C": [t.id for t in codebook.techniques],
-        "narratives": [n.id for n in codebook.narratives],
-    }
-    for task, labels in by_task.items():
-        own = scorable(task, pairs)
-        if task == "1C":  # These are in no overall score, as some of their techniques are unknown.
-            own += [
-                p for p in pairs if p.gold.techniques is not None and p.gold.uncoded & {*labels}
-            ]
-        if not (labels := [x for x in labels if any(x not in pair.gold.uncoded for pair in own)]):
-            continue
-        gold, said = [_given(pair.gold) for pair in own], [_given(pair.said) for pair in own]
-        leaning = [pair.gold.leaning for pair in own]
-        f1 = Narratives(gold, leaning, said, labels).each(np.ones((1, len(own))))
-        support, claimed = Counter(n for s in gold for n in s), Counter(n for s in said for n in s)
-        hits = Counter(n for true, given in zip(gold, said, strict=True) for n in true & given)
-        for index, label in enumerate(labels):
-            strict, lenient, average = (float(scores[0, index]) for scores in f1.values())
-            precision, recall = (hits[label] / max(total[label], 1) for total in (claimed, support))
-            lenient_f1, mean = (lenient, average) if task == "narratives" else (None, None)
-            too_few, ranking = support[label] < ENOUGH_CASES, auc(*_cases([label], own, gold))
-            found[label] = LabelScores(
-                precision,
-                recall,
-                strict,
-                support[label],
-                too_few,
-                lenient_f1,
-                mean,
-                ranking,
-                claimed[label],
-            )
+    for n in np.flatnonzero(~own.uncoded[rows].all(0)):
+        strict, lenient, average = (float(values[0, n]) for values in f1.values())
+        found[own.labels[n]] = LabelScores(
+            precision=hits[n] / max(claimed[n], 1),
+            recall=hits[n] / max(support[n], 1),
+            f1=strict,
+            support=support[n],
+            too_few=support[n] < ENOUGH_CASES,
+            f1_lenient=lenient if task == "narratives" else None,
+            f1_avg=average if task == "narratives" else None,
+            auc=auc(*_cases(chances[:, n], gold[:, n])),
+            predicted=claimed[n],
+        )
     return found
