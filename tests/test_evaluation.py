@@ -240,3 +240,29 @@ def test_scores_and_differences_of_reviewed_runs_say_whose_labels_they_compare(c
     gold = Gold(Path("b.run"), Path("a.run"), CODEBOOK)
     with Run.open("a.run") as run:
         assert [bool(gold.of(e)) for e in Catalogue.whole(run).entries] == [True, False, False]
+
+
+def test_many_posts_get_the_interval_that_resampling_each_post_would_give():
+    """They are sorted by their outcome, which resampling them in blocks must not be misled by."""
+    posts, hits = 8000, 6400
+    gold = rows("narratives", [["CH1"]] * posts)
+    said = rows("narratives", [["CH1"]] * hits + [["CH2"]] * (posts - hits))
+    score = evaluate(said, gold).overall["narratives"].scores["f1_strict"]
+    assert score.value == 0.8
+    assert score.high - score.low == pytest.approx(2 * 1.96 * (0.8 * 0.2 / posts) ** 0.5, rel=0.1)
+
+
+def test_ids_past_64_bits_and_half_an_emoji_are_read_exactly():
+    gold = [
+        {"id": 10**21, "propaganda": True},
+        {"id": 10**21 + 1, "propaganda": False, "text": "Cut \ud83d"},
+    ]
+    labels = [post | {"id": str(post["id"])} for post in gold[::-1]]
+    result = evaluate(labels, write_jsonl("gold.jsonl", gold))
+    assert (result.missing, result.overall["1A"].scores["f1"].value) == (0, 1)
+
+
+def test_a_probability_that_is_no_number_is_refused_with_its_row():
+    labels = rows("propaganda", [True], p_propaganda="high")
+    with pytest.raises(DiplolensError, match="row 1: a probability is not a number"):
+        evaluate(labels, rows("propaganda", [True]))

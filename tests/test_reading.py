@@ -171,7 +171,7 @@ def test_bad_json_lines_are_skipped(monkeypatch):
         "7",
         '{"text": []}',
         deep % ("[" * 99 + "]" * 99),
-        deep % ("[" * 9000),
+        deep % ("[" * 9000 + "]" * 9000),
         "x" * 50_000,
         '{"text": "Last"}',
     ]

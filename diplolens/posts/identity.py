@@ -7,7 +7,9 @@ import html
 import re
 import unicodedata
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
+from operator import attrgetter
 from typing import NamedTuple
 
 from diplolens.posts.text import LINK
@@ -18,16 +20,17 @@ _REPOST = re.compile(r"^rt@\w+:")
 _SHORTEST_CUT = 200
 """Characters. X cuts a long post at about 280, not always with an ellipsis."""
 _BY_TEXT = (
-    ("identity", "id", "language"),
-    ("identity", "id"),
-    ("text", "account", "actor"),
-    ("identity", "account"),
-    ("text", "actor", "language"),
-    ("identity", "actor"),
-    ("text",),
-    ("identity",),
+    (False, ("id", "language")),
+    (False, ("id",)),
+    (True, ("account", "actor")),
+    (False, ("account",)),
+    (True, ("actor", "language")),
+    (False, ("actor",)),
+    (True, ()),
+    (False, ()),
 )
-"""The fields on which two posts must agree to be paired, from the strictest set on."""
+"""From the strictest way of pairing on: whether the texts must be equal to the letter, and not
+only in their identity, and the other fields that must agree."""
 
 
 class Key(NamedTuple):
@@ -66,29 +69,58 @@ def pair(first: Sequence[Key], second: Sequence[Key]) -> dict[int, int]:
 
     The texts of posts that are paired by id may differ.
     """
+    pairs, identity_of = _plainly_same(first, second), cache(identity)
+    if len(pairs) == min(len(first), len(second)):
+        return pairs
     left, right = (
-        {
-            n: {**key._asdict(), "identity": identity(key.text)}
-            for n, key in enumerate(s)
-            if key.text
-        }
-        for s in (first, second)
+        {n: key for n, key in enumerate(side) if key.text and n not in done}
+        for side, done in ((first, pairs.keys()), (second, {*pairs.values()}))
     )
-    pairs = {}
-    for fields in _BY_TEXT:
-        waiting: dict[tuple[str, ...], deque[int]] = defaultdict(deque)
-        for index, post in right.items():
-            if all(values := tuple(post[field] for field in fields)):
-                waiting[values].append(index)
-        for index, post in list(left.items()):
-            if found := waiting.get(tuple(post[field] for field in fields)):
+    for exact, fields in _BY_TEXT:
+        ours, theirs = _with_values(left, fields), _with_values(right, fields)
+        # An identity is slow to work out, so it is left until the other fields agree.
+        shared, words = {*ours.values()} & {*theirs.values()}, str if exact else identity_of
+        waiting: dict[tuple[str, object], deque[int]] = defaultdict(deque)
+        for index, values in theirs.items():
+            if values in shared and (text := words(right[index].text or "")):
+                waiting[text, values].append(index)
+        for index, values in ours.items():
+            if values in shared and (found := waiting.get((words(left[index].text or ""), values))):
                 pairs[index] = found.popleft()
                 del left[index], right[pairs[index]]
     return pairs | pair_by_id(first, second, pairs)
 
 
+def _plainly_same(first: Sequence[Key], second: Sequence[Key]) -> dict[int, int]:
+    """The pairs that have the very same text, and an id that no other post has. Most do."""
+    ours, theirs = _sole_ids(first), _sole_ids(second)
+    return {
+        index: other
+        for id_, index in ours.items()
+        if (other := theirs.get(id_)) is not None and first[index].text == second[other].text
+    }
+
+
+def _sole_ids(keys: Sequence[Key]) -> dict[str, int]:
+    """The index of each id that occurs once."""
+    found = {key.id: index for index, key in enumerate(keys) if key.id}
+    if len(found) == len(keys):
+        return found
+    counts = Counter(key.id for key in keys)
+    return {id_: index for id_, index in found.items() if counts[id_] == 1}
+
+
+def _with_values(keys: Mapping[int, Key], fields: Sequence[str]) -> dict[int, object]:
+    """The values of these fields, for the posts that have them all."""
+    getters = [attrgetter(field) for field in fields]
+    columns = zip(keys, *(map(getter, keys.values()) for getter in getters), strict=True)
+    return {row[0]: values for row in columns if all(values := row[1:])}
+
+
 def pair_by_id(first: Sequence[Key], second: Sequence[Key], done: dict[int, int]) -> dict[int, int]:
     """Pairs of the posts that are not in `done`. Where an id recurs, the languages must agree."""
+    if len(done) == min(len(first), len(second)):
+        return {}
     counts, taken = [Counter(key.id for key in side) for side in (first, second)], {*done.values()}
     waiting: dict[str | None, deque[int]] = defaultdict(deque)
     for index, key in enumerate(second):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 from diplolens.codebook.schema import folded
 from diplolens.errors import DiplolensError
@@ -104,16 +105,24 @@ def fields_of(record: Record, layout: Layout) -> dict[str, Cell]:
             cells = flattened(cells)
         columns = recognise(tuple(cells), layout)
     fields = {field: (column, cells[column]) for field, column in columns.items()}
-    column, text = fields.get("text", ("", None))
-    if isinstance(text, str) and markup.is_html(text):
-        fields["text"] = column, markup.from_html(text)
+    if own := fields.get("text"):
+        fields["text"] = own[0], plain_text(own[1])
     for field, cell in given.items():
         if field not in layout.chosen or columns.get(field) == cell[0]:
             fields[field] = cell
-    column, id_ = fields.get("id", ("", None))
-    if isinstance(id_, str) and not id_.isalnum() and (number := _PADDED_NUMBER.fullmatch(id_)):
-        fields["id"] = column, number[1] or number[2]
+    if own := fields.get("id"):
+        fields["id"] = own[0], plain_id(own[1])
     return fields
+
+
+def plain_text(text: Any) -> Any:
+    return markup.from_html(text) if isinstance(text, str) and markup.is_html(text) else text
+
+
+def plain_id(id_: Any) -> Any:
+    if isinstance(id_, str) and not id_.isalnum() and (number := _PADDED_NUMBER.fullmatch(id_)):
+        return number[1] or number[2]
+    return id_
 
 
 @lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import ijson
+import orjson
 
 from diplolens.errors import DiplolensError
 from diplolens.posts.readers import pages
@@ -26,6 +27,8 @@ _DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _MOST_DIGITS = 2_000
 """ijson crashes on a number past Python's limit of 4,300 digits, which two reads may share."""
+_AS_DIGITS = bytes.maketrans(b"-123456789", b"0" * 10)
+_LONG_NUMBER = b"0" * 20
 _DECODER = json.JSONDecoder(strict=False)
 
 
@@ -36,11 +39,22 @@ def json_lines(lines: Iterator[Line], layout: Layout) -> Iterator[Record]:
             yield Record(where, {}, error)
         elif text.strip():
             try:
-                yield from _records(where, _DECODER.decode(text), layout)
+                yield from _records(where, _decoded(text), layout)
             except ValueError as fault:
                 yield Record(where, {}, f"it is not valid JSON: {getattr(fault, 'msg', fault)}")
             except RecursionError:
                 yield Record(where, {}, TOO_DEEP)
+
+
+def _decoded(text: str) -> Any:
+    """orjson is quicker, but rounds an integer past 64 bits, and refuses NaN and half an emoji."""
+    data = text.encode()
+    try:
+        if _LONG_NUMBER not in data.translate(_AS_DIGITS):
+            return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        pass
+    return _DECODER.decode(text)
 
 
 def json_document(text: io.TextIOWrapper, layout: Layout, skip: int = 0) -> Iterator[Record]:

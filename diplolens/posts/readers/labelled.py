@@ -2,29 +2,29 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import tee
+from functools import cache
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 from diplolens.codebook.schema import Codebook, folded
-from diplolens.errors import DiplolensError
 from diplolens.posts.post import Labels
-from diplolens.posts.readers.columns import fields_of
-from diplolens.posts.readers.label_columns import LabelColumns
-from diplolens.posts.readers.record import Cell, Layout, Record, as_flag, as_text
-from diplolens.posts.readers.sources import Source, name_of, records
+from diplolens.posts.readers.label_batches import LABEL_FIELDS, Batch, batches, readable_batches
+from diplolens.posts.readers.label_columns import Codes, LabelColumns
+from diplolens.posts.readers.record import (
+    TOO_DEEP,
+    Layout,
+    Record,
+    as_flag,
+    jsonable,
+)
+from diplolens.posts.readers.sources import Source, finished, name_of, raw_records
 
-_FIELDS = {
-    "propaganda": ("propaganda", "label_task1"),
-    "groups": ("groups", "label_task2"),
-    "techniques": ("techniques", "label_task3"),
-    "narratives": ("narratives",),
-    "leaning": ("leaning",),
-}
-_LISTS = {*_FIELDS["techniques"], *_FIELDS["narratives"]}
 _CONTRADICTION = "it has a technique, but propaganda is false"
-_USUAL, _NAMED_TEXT = Layout(), Layout(text_column="text")
+_USUAL = Layout()
+_Labelled = tuple[Batch, list[Labels | None]]
 
 
 class Labelled(NamedTuple):
@@ -42,7 +42,8 @@ class Labelled(NamedTuple):
 class LabelReader:
     def __init__(self, codebook: Codebook) -> None:
         self._codebook, self._columns = codebook, LabelColumns(codebook)
-        self._chance_columns = {f"p_{label}": label for label in codebook.outputs}
+        self._seen = defaultdict[tuple[str, ...], dict[str, Labels | None]](dict)
+        self._actor_named = cache(lambda name: codebook.actor_named(name or ""))
         self._retired = tuple(map(folded, codebook.retired))
         narratives = {folded(narrative.id): narrative.id for narrative in codebook.narratives}
         self._ids = {
@@ -58,49 +59,47 @@ class LabelReader:
 
     def read(self, source: Source, *, gold: bool = False) -> Iterator[Labelled]:
         """Of a reviewed run, the gold is what was reviewed, and the labels are the model's."""
-        found = records(source, Layout())
-        found, again = tee(
-            r if gold or not _has_review(r) else _as_the_model_said(r) for r in found
-        )
-        each = zip(found, self.labels(source, again), strict=True)
-        for number, (record, labels) in enumerate(each, 1):
-            review = record.cells["review"] if _has_review(record) else None
-            if gold and _has_review(record) and review not in ("accepted", "corrected"):
-                labels = self._partly_reviewed(labels, record.cells.get("uncoded"))
-            fields = _fields(record)
-            id_, text, language, actor = (
-                (as_text(fields[field][1]) or None) if field in fields else None
-                for field in ("id", "text", "language", "actor")
-            )
-            chances = record.cells.get("probabilities") or {
-                label: cell
-                for name, cell in record.cells.items()
-                if (label := self._chance_columns.get(name))
-            }
-            known = {label: float(p) for label, p in chances.items() if p not in (None, "")}
-            actor = self._codebook.actor_named(actor or "")
-            yield Labelled(number, id_, text, language, actor, labels, known, bool(review))
+        found, numbers = raw_records(source, _USUAL), count(1)
+        if not gold:
+            found = (_as_the_model_said(r) if _has_review(r) else r for r in found)
+        for batch, labels in self._labelled(source, readable_batches(found, source)):
+            reviews = [r.cells["review"] if _has_review(r) else None for r in batch.records]
+            if gold and "review" in batch.columns:
+                labels = [*map(self._as_reviewed, batch.records, labels)]
+            ids, texts, languages, actors = batch.posts()
+            chances = batch.probabilities(self._codebook.outputs)
+            numbered = islice(numbers, len(labels)), ids, texts, languages
+            fields = *numbered, map(self._actor_named, actors), labels, chances, map(bool, reviews)
+            yield from map(Labelled._make, zip(*fields, strict=True))
 
     def labels(self, source: Source, found: Iterable[Record]) -> Iterator[Labels | None]:
         """Of each of a source's records, from lists of labels or from a column for each label."""
-        found = iter(found)
-        for record in found:
-            if not self._columns.named(tuple(record.cells)) or _has_lists(record):
-                yield self._listed(source, record)
+        each = self._labelled(source, batches(found, source))
+        return chain.from_iterable(labels for _, labels in each)
+
+    def _labelled(self, source: Source, found: Iterator[Batch]) -> Iterator[_Labelled]:
+        for batch in found:
+            if batch.has_lists or not self._columns.named(batch.columns):
+                yield batch, self._listed(batch)
             else:
                 # What an empty cell means depends on the rest of its column.
-                yield from self._in_columns(source, [record, *found])
+                yield from self._in_columns(source, [batch, *found])
 
-    def _in_columns(self, source: Source, rows: list[Record]) -> Iterator[Labels | None]:
-        for row, codes in zip(rows, self._columns.read(name_of(source), rows), strict=True):
-            labels = self._listed(source, row)
-            if labels and not _has_lists(row):
-                if labels.propaganda is False and any(
-                    map(codes.given.get, self._exact["techniques"])
-                ):
-                    raise DiplolensError(f"{name_of(source)}, {row.where}: {_CONTRADICTION}.")
-                labels = self._coded(dict.fromkeys(codes.implied, False) | codes.given, labels)
-            yield labels
+    def _in_columns(self, source: Source, found: list[Batch]) -> Iterator[_Labelled]:
+        rows = [finished(r, source, _USUAL) or r for batch in found for r in batch.records]
+        codes = iter(self._columns.read(name_of(source), rows))
+        for batch in found:
+            each = zip(batch.records, self._listed(batch), codes, strict=False)
+            yield batch, [self._with_codes(batch, *row) for row in each]
+
+    def _with_codes(
+        self, batch: Batch, record: Record, labels: Labels | None, codes: Codes
+    ) -> Labels | None:
+        if labels is None or batch.has_lists:
+            return labels
+        if labels.propaganda is False and any(map(codes.given.get, self._exact["techniques"])):
+            raise batch.fault(record, _CONTRADICTION)
+        return self._coded(dict.fromkeys(codes.implied, False) | codes.given, labels)
 
     def _coded(self, codes: Mapping[str, bool], labels: Labels) -> Labels:
         """`labels` with the codes for single labels added."""
@@ -119,26 +118,35 @@ class LabelReader:
             uncoded |= own - codes.keys()
         return replace(labels, uncoded=uncoded)
 
-    def _partly_reviewed(self, labels: Labels | None, uncoded: list[str] | None) -> Labels | None:
-        """Only a run file says which labels of a partial review are a person's."""
-        if labels is None or uncoded is None:
+    def _as_reviewed(self, record: Record, labels: Labels | None) -> Labels | None:
+        """Those of the labels that are a person's. Only a run file says so of a partial review."""
+        if not _has_review(record) or record.cells["review"] in ("accepted", "corrected"):
+            return labels
+        if labels is None or (uncoded := record.cells.get("uncoded")) is None:
             return None
         yes = (labels.techniques or frozenset()) | (labels.narratives or frozenset())
         codes = {x.id: x.id in yes for x in self._codebook.labels if x.id not in uncoded}
         return self._coded(codes, Labels(leaning=labels.leaning.difference(uncoded)))
 
-    def _listed(self, source: Source, record: Record) -> Labels | None:
-        try:
+    def _listed(self, batch: Batch) -> list[Labels | None]:
+        """Many posts have the same cells, which are then read once."""
+        seen, found = self._seen[tuple(batch.label_columns)], list[Labels | None]()
+        for record, values in zip(batch.records, batch.label_cells(), strict=True):
             if record.error:
-                raise ValueError(record.error)
-            if record.cells.get("status") in ("failed", "skipped"):
-                return None
-            cells = {name.strip().casefold(): cell for name, cell in record.cells.items()}
-            return self._labels(
-                self._pyevall(cells["value"]) if {"value", "test_case"} <= cells.keys() else cells
-            )
-        except ValueError as error:
-            raise DiplolensError(f"{name_of(source)}, {record.where}: {error}.") from None
+                raise batch.fault(record, record.error)
+            if (key := repr(values)) not in seen:
+                try:
+                    cells = dict(zip(batch.label_columns, jsonable(values), strict=True))
+                    seen[key] = self._of_cells(cells)
+                except (ValueError, RecursionError) as error:
+                    raise batch.fault(record, str(error) or TOO_DEEP) from None
+            found.append(seen[key])
+        return found
+
+    def _of_cells(self, cells: Mapping[str, Any]) -> Labels | None:
+        if cells.get("status") in ("failed", "skipped"):
+            return None
+        return self._labels(self._pyevall(cells["value"]) if "value" in cells else cells)
 
     def _pyevall(self, value: Any) -> dict[str, Any]:
         """PyEvALL's files have one field, whose content tells the level."""
@@ -158,7 +166,8 @@ class LabelReader:
 
     def _labels(self, cells: Mapping[str, Any]) -> Labels:
         given = {
-            f: next((cells[n] for n in names if n in cells), None) for f, names in _FIELDS.items()
+            f: next((cells[n] for n in names if n in cells), None)
+            for f, names in LABEL_FIELDS.items()
         }
         if self._codebook.techniques and all(cell is None for cell in given.values()):
             given["techniques"] = cells.get("labels")  # As SemEval's files have it.
@@ -200,27 +209,15 @@ class LabelReader:
         return frozenset(found)
 
 
-def _has_lists(record: Record) -> bool:
-    return any(name.strip().casefold() in _LISTS for name in record.cells)
-
-
 def _has_review(record: Record) -> bool:
     """Whether it is a labelled row of a run that has reviews."""
-    return record.cells.get("model_techniques") is not None and "review" in record.cells
-
-
-def _fields(record: Record) -> dict[str, Cell]:
-    """The fields as `label` finds them. Where several columns could be the text, it is `text`."""
-    try:
-        return fields_of(record, _USUAL)
-    except DiplolensError:
-        return fields_of(record, _NAMED_TEXT)
+    return "review" in record.cells and record.cells.get("model_techniques") is not None
 
 
 def _as_the_model_said(record: Record) -> Record:
-    cells = {field: record.cells.get(f"model_{field}") for field in _FIELDS}
-    if record.cells.get("propaganda") not in (None, ""):
-        same = cells["techniques"] == record.cells.get("techniques")
+    cells = {field: jsonable(record.cells.get(f"model_{field}")) for field in LABEL_FIELDS}
+    if jsonable(record.cells.get("propaganda")) not in (None, ""):
+        same = cells["techniques"] == jsonable(record.cells.get("techniques"))
         cells["propaganda"] = record.cells["propaganda"] if same else bool(cells["techniques"])
     return record._replace(cells={**record.cells, **cells})
 

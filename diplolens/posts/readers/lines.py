@@ -15,7 +15,6 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 _NON_LATIN = ("cp1251", "koi8-r", "cp1253", "cp1255", "cp1256", "gb18030", "big5", "cp949", "cp932")
 _NON_ASCII = re.compile(rb"[\x80-\xff]+")
 _SHORTEST_WORD_BYTES = 4
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Line(NamedTuple):
@@ -51,6 +50,15 @@ def _detected(sample: bytes, encodings: tuple[str, ...]) -> str:
     return (guess["encoding"] or "ascii").replace("ascii", "utf-8")
 
 
+def _has_undecoded(line: str) -> bool:
+    """Bytes that could not be decoded were kept as surrogates, which cannot be encoded."""
+    try:
+        line.encode()
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
 def lines(text: io.TextIOWrapper) -> Iterator[Line]:
     number = 0
     while line := text.readline(MOST_LINE_CHARACTERS + 1):
@@ -59,7 +67,7 @@ def lines(text: io.TextIOWrapper) -> Iterator[Line]:
             while line and line[-1] not in "\r\n":
                 line = text.readline(MOST_LINE_CHARACTERS)
             yield Line(number, "\n", TOO_LONG)
-        elif not line.isascii() and _UNDECODED.search(line):
+        elif not line.isascii() and _has_undecoded(line):
             yield Line(
                 number, line, f"it is not valid {text.encoding}: name the encoding with --encoding"
             )

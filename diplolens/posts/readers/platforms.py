@@ -15,6 +15,7 @@ from diplolens.posts.readers.markup import DECODERS, starts_as_repost
 from diplolens.posts.readers.paths import DottedPath, locate
 from diplolens.posts.readers.record import (
     MOST_COLUMNS,
+    TOO_DEEP,
     TOO_WIDE,
     Cell,
     Export,
@@ -90,6 +91,13 @@ def read(record: Record, layout: Layout, *, keep_columns: bool) -> Record | None
 
     Each dotted path that an option names becomes a column.
     """
+    try:
+        return _read(record, layout, keep_columns)
+    except RecursionError:
+        return Record(record.where, {}, TOO_DEEP)
+
+
+def _read(record: Record, layout: Layout, keep_columns: bool) -> Record | None:
     cells, export = record.cells, None
     if len(columns := tuple(cells)) > MOST_COLUMNS:
         return Record(record.where, {}, TOO_WIDE)
@@ -104,6 +112,13 @@ def read(record: Record, layout: Layout, *, keep_columns: bool) -> Record | None
             if name not in cells and (value := path.get(record.cells, _MISSING)) is not _MISSING:
                 cells = {**cells, name: value}
     return Record(record.where, jsonable(cells), record.error, export)
+
+
+def goes_by_names(columns: Sequence[str]) -> bool:
+    """Whether `read` finds the same fields in all records with these columns, and changes none."""
+    if len(columns) > MOST_COLUMNS or not all(isinstance(column, str) for column in columns):
+        return False
+    return all(reader.only_names_columns for reader in _readers(columns)[:1])
 
 
 @lru_cache(maxsize=256)
@@ -149,6 +164,12 @@ class _Reader:
             name: paths for name, listed in platform.fields.items() if (paths := located(listed))
         }
         self._ignored = frozenset(path.column for name in platform.ignore for path in located(name))
+
+    @property
+    def only_names_columns(self) -> bool:
+        own, groups = self._platform, [*self._when, *self._fields.values()]
+        changes = own.compact or own.marks or own.formats or own.decode or own.id_prefix
+        return not changes and all(len(g) == 1 and not next(iter(g)).keys for g in groups)
 
     def matches(self, cells: Cells) -> bool:
         if self._platform.compact and not any(isinstance(v, dict | list) for v in cells.values()):

@@ -19,7 +19,7 @@ from diplolens.posts.readers import json_files, pages, platforms, tables
 from diplolens.posts.readers.columns import fields_of
 from diplolens.posts.readers.documents import is_document_file, read_document
 from diplolens.posts.readers.lines import decoded, lines
-from diplolens.posts.readers.record import TOO_DEEP, Layout, Record
+from diplolens.posts.readers.record import Layout, Record
 from diplolens.runs.store.database import is_run
 from diplolens.runs.store.run import Run
 
@@ -56,18 +56,23 @@ def name_of(source: Source) -> str:
 
 def records(source: Source, layout: Layout) -> Iterator[Record]:
     """A record for each post or bad row of the source, with its cells in JSON's types."""
+    return filter(None, (finished(raw, source, layout) for raw in raw_records(source, layout)))
+
+
+def finished(raw: Record, source: Source, layout: Layout) -> Record | None:
+    """A raw record as `records` gives it. None if it is no post."""
+    return platforms.read(raw, layout, keep_columns=not isinstance(source, str | Path))
+
+
+def raw_records(source: Source, layout: Layout) -> Iterator[Record]:
+    """The records as the source has them."""
     if isinstance(source, str | Path):
-        path, in_memory = Path(source), False
+        path = Path(source)
         found = _from_run(path) if is_run(path) else _from_path(path, layout)
     else:
-        found, in_memory = _numbered(source), True
+        found = _numbered(source)
     try:
-        for record in found:
-            try:
-                if post := platforms.read(record, layout, keep_columns=in_memory):
-                    yield post
-            except RecursionError:
-                yield Record(record.where, {}, TOO_DEEP)
+        yield from found
     except UnicodeError as error:
         cause = f"{getattr(error, 'reason', error)}. Name its encoding with --encoding"
         raise DiplolensError(f"Could not decode {name_of(source)}: {cause}.") from None

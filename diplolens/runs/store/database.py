@@ -44,13 +44,20 @@ def text_of(database: sqlite3.Connection, number: int) -> str:
     return str(found[0])
 
 
-@contextmanager
-def decoding() -> Iterator[None]:
-    """Around code that takes stored JSON apart, which fails only if the file is damaged."""
-    try:
-        yield
-    except (ValueError, LookupError, TypeError, sqlite3.ProgrammingError):
-        raise DiplolensError(DAMAGED) from None
+class decoding:
+    """Around code that takes stored JSON apart, which fails only if the file is damaged.
+
+    It is entered for each row, and a class takes a third of the time that a generator does.
+    """
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and isinstance(
+            error, ValueError | LookupError | TypeError | sqlite3.ProgrammingError
+        ):
+            raise DiplolensError(DAMAGED) from None
 
 
 @contextmanager

@@ -23,8 +23,9 @@ from diplolens.runs.store.results import (
     Result,
     ResultFormatter,
     read_verdict,
+    status_of,
 )
-from diplolens.runs.store.reviews import Marks, Reviews
+from diplolens.runs.store.reviews import Marks, Reviews, reviewed
 from diplolens.signals.trace import Signal, Step, StepKind, Word, label_signals
 
 _ROWS = """
@@ -148,17 +149,24 @@ class Run:
                 yield dict(zip(self._headers[columns], orjson.loads(cells), strict=True))
 
     def labelled_rows(self) -> Iterator[dict[str, object]]:
-        """The results as `fit` and `evaluate` read them: our fields, and the kind of post.
+        """The results as `fit` and `evaluate` read them: no quotes, and none of the user's columns.
 
         A partial review also lists the labels that it leaves to the model.
         """
-        formatter = self.formatter()
-        for *row, kind in self.select(f"{SELECTED}, p.kind", "ORDER BY r.position"):
-            result = formatter.result(row)
-            cells = {field: result.get(field) for field in formatter.fields} | {"post_type": kind}
-            if result.get("review") == "partial":
-                cells["uncoded"] = sorted(self.labels - self.reviews[row[1]].judged)
-            yield cells
+        selected = "r.id, r.post, p.text, r.account, r.time, p.kind, r.skipped, v.error, v.verdict"
+        found = self.select(selected, "ORDER BY r.position")
+        for id_, post, text, account, time, kind, skipped, error, verdict in found:
+            row = read_verdict(verdict, self.labels) if verdict else {}
+            if verdict and self.reviews:
+                row = reviewed(row, self.reviews.get(post), self.codebook)
+                if row["review"] == "partial":
+                    row["uncoded"] = sorted(self.labels - self.reviews[post].judged)
+            row.pop("evidence", None)
+            row.pop("passages", None)
+            row["id"], row["text"], row["account"], row["time"] = id_, text, account, time
+            row["repost"], row["post_type"] = kind == "repost", kind
+            row["status"], _ = status_of(skipped, error, verdict)
+            yield row
 
     def traces(self, id_: str | None = None) -> Iterator[Trace]:
         """Of the rows that have this id, or of all rows."""
