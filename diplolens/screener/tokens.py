@@ -1,12 +1,12 @@
 """How a post becomes the encoder's input, the same in training and in labelling."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
-from tokenizers import Tokenizer
-
 from diplolens.posts.text import lowercase_shouting
+from diplolens.screener.tokenizer_files import load_tokenizer
 
 WINDOW_TOKENS = 160
 
@@ -30,14 +30,12 @@ class Window:
 
 class WindowTokenizer:
     def __init__(self, path: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(str(path))
-        self._tokenizer.no_padding()
-        self._tokenizer.no_truncation()
-        self._tokenizer.encode_special_tokens = True
+        self._tokenizer = load_tokenizer(path)
+        self._context_ids = lru_cache(256)(lambda context: self._tokenizer.encode(context).ids)
 
     def windows(self, context: str, text: str) -> list[Window]:
         """Cover the whole text with windows of even length."""
-        *opening, closing = self._tokenizer.encode(context).ids
+        *opening, closing = self._context_ids(context)
         encoding = self._tokenizer.encode(lowercase_shouting(text), add_special_tokens=False)
         # A token's offsets take in the space before it, so its last character places it.
         ids, starts = encoding.ids, [max(start, end - 1) for start, end in encoding.offsets]
