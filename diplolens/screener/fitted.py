@@ -17,6 +17,7 @@ from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.ngrams import NgramModel
 from diplolens.screener.reader import Reader
 from diplolens.signals.weights import Blend, DefinitionHashes, Thresholds
+from diplolens.storage.hashing import FileVersion, version_of
 from diplolens.storage.stored import Numbers, Stored
 
 BUILT_IN = Path(__file__).parents[1] / "fitted"
@@ -115,11 +116,18 @@ class Fitted:
 
     @cached_property
     def digest(self) -> str:
-        hashed = hashlib.sha256(self.manifest.model_dump_json(exclude_unset=True).encode())
-        for pattern in (ENCODER, NGRAMS, f"{AUTHORS}/*", "second.*"):
-            for path in sorted(self.folder.glob(pattern)):
-                hashed.update(path.read_bytes())
-        return hashed.hexdigest()[:16]
+        patterns = ENCODER, NGRAMS, f"{AUTHORS}/*", "second.*"
+        paths = (path for pattern in patterns for path in sorted(self.folder.glob(pattern)))
+        return _digest(self.manifest.model_dump_json(exclude_unset=True), *map(version_of, paths))
+
+
+@lru_cache(maxsize=8)
+def _digest(manifest: str, *files: FileVersion) -> str:
+    """Kept between calls, as hashing takes longer than labelling a post."""
+    hashed = hashlib.sha256(manifest.encode())
+    for file in files:
+        hashed.update(file.path.read_bytes())
+    return hashed.hexdigest()[:16]
 
 
 _loading = Lock()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from diplolens.atomic import replacing
 from diplolens.backends.llamacpp.context import stored_template
 from diplolens.errors import DiplolensError
+from diplolens.storage.hashing import version_of
 
 _CLOCK_STEP = 2
 """Seconds. On the coarsest file systems, two writes this close can leave the same times."""
@@ -21,12 +22,11 @@ class Fingerprint(NamedTuple):
 
 
 def fingerprint(path: Path, cache: Path | None) -> Fingerprint:
-    stat = path.stat()
-    if cache is None or time.time() - max(stat.st_mtime, stat.st_ctime) < _CLOCK_STEP:
+    version = version_of(path)
+    if cache is None or time.time() - max(version.modified, version.changed) / 1e9 < _CLOCK_STEP:
         return _read(path)
-    # A program can put the modification time back, but not the change time.
-    version = path.resolve(), stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
-    record = cache / "fingerprints" / f"{hashlib.sha256(repr(version).encode()).hexdigest()}.json"
+    key = hashlib.sha256(repr(tuple(version)).encode()).hexdigest()
+    record = cache / "fingerprints" / f"{key}.json"
     with suppress(OSError, TypeError, ValueError):
         return Fingerprint(**json.loads(record.read_bytes()))
     found = _read(path)
