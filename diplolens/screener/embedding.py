@@ -9,6 +9,7 @@ from typing import Protocol
 
 import numpy as np
 
+from diplolens.hub import announce_download
 from diplolens.posts.text import plain
 from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.signals.maths import Floats
@@ -65,4 +66,5 @@ def _read(text: str) -> bytes:
 
 @cache
 def _encoder() -> Encoder:
+    announce_download(BASE, ["model.safetensors"], needed_at_fast=True)
     return Encoder(GRAPH, Vocabulary(BASE))
