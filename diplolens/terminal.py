@@ -32,7 +32,8 @@ class Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         from tqdm import tqdm
 
-        with tqdm.external_write_mode(sys.stderr):  # Above a progress bar, and not through it.
+        # Above a progress bar, and not through it. tqdm's lock would start a helper process.
+        with tqdm.external_write_mode(sys.stderr, nolock=True):
             say(record.getMessage())
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from diplolens.cli.traces import console, verdict_lines
 from diplolens.errors import DiplolensError
 from diplolens.posts.writers.formats import WRITERS
 from diplolens.runs.store.run import PassageRun, Run
@@ -43,6 +42,8 @@ def print_results(path: Path, format: str | None, *, passages: bool = False) -> 
             WRITERS[format](run, written := io.BytesIO())
             print(escape_controls(written.getvalue().decode("utf-8-sig")))
         else:
+            from diplolens.cli.traces import console, verdict_lines
+
             for result in run.results():
                 console().print(*verdict_lines(result), "", sep="\n")
 
