@@ -5,15 +5,16 @@ import textwrap
 from typing import NamedTuple
 
 LINK = r"https?://\S+"
+_LINK = re.compile(LINK)
 _WIDE_STOPS = "。！？；：，"
 _BREAK = re.compile(
-    rf"""{LINK} | \n
-    | (?<=[.!?…;:,،؛؟])(?<!&amp;)(?<!&lt;)(?<!&gt;)(?<!\b[A-Z]\.)(?<!\b[A-Z][A-Za-z]\.)\s+
-    | (?<=[.!?…]["”»’)])\s+ | (?<=\s[-–—|])\s+ | (?<=[{_WIDE_STOPS}])(?![{_WIDE_STOPS}”」])""",
+    rf"""{LINK} | \n | (?<=[^\w\s])(?:
+    (?<=[.!?…;:,،؛؟])(?<!&amp;)(?<!&lt;)(?<!&gt;)(?<!\b[A-Z]\.)(?<!\b[A-Z][A-Za-z]\.)\s+
+    | (?<=[.!?…]["”»’)])\s+ | (?<=\s[-–—|])\s+ | (?<=[{_WIDE_STOPS}])(?![{_WIDE_STOPS}”」]))""",
     re.VERBOSE,
 )
 _IDEOGRAPH = "\u3040-\u30ff\u4e00-\u9fff"
-_WORD = re.compile(rf"{LINK}|[{_IDEOGRAPH}]{{1,2}}|(?:(?!https?://\S)[^\s{_IDEOGRAPH}])+")
+_WORD = re.compile(rf"{LINK}|[{_IDEOGRAPH}]{{1,2}}|(?:[^h\s{_IDEOGRAPH}]+|(?!https?://\S)h)++")
 """Chinese and Japanese have no spaces, so two characters count as a word."""
 _IDEOGRAPHS = re.compile(f"[{_IDEOGRAPH}]")
 _HASHTAG = re.compile(r"(?<!\w)#(\w+)")
@@ -43,8 +44,13 @@ def unescaped(text: str) -> str:
 
 def plain(text: str) -> str:
     """Drop links and spell hashtags as words: both cost many tokens and say little."""
-    text = unescaped(re.sub(LINK, " ", text))
-    text = _HASHTAG.sub(lambda match: _WORD_JOINT.sub(" ", match[1]), text)
+    # It is called for single words too, and few of those need any of the slower steps.
+    if "://" in text:
+        text = _LINK.sub(" ", text)
+    if "&" in text:
+        text = unescaped(text)
+    if "#" in text:
+        text = _HASHTAG.sub(lambda match: _WORD_JOINT.sub(" ", match[1]), text)
     return " ".join(text.split())
 
 
@@ -71,12 +77,11 @@ def length(text: str) -> int:
 
 def words(text: str) -> list[Span]:
     """The post's words, in order, without its links."""
-    found = (Span(*match.span(), _plain_word(match[0])) for match in _WORD.finditer(text))
-    return [word for word in found if word.plain]
-
-
-def _plain_word(word: str) -> str:
-    return word if word.isalnum() else plain(word)
+    return [
+        Span(match.start(), match.end(), read)
+        for match in _WORD.finditer(text)
+        if (read := word if (word := match[0]).isalnum() else plain(word))
+    ]
 
 
 def passages(text: str, most_bytes: int = _PASSAGE_BYTES) -> list[str]:

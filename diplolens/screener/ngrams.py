@@ -52,7 +52,7 @@ class Grams:
 
     def values(self, idf: Floats) -> Floats:
         """TF-IDF, scaled to unit length."""
-        values = (1 + np.log(self.counts, dtype=np.float32)) * idf[self.buckets]
+        values = (1 + np.log(self.counts, dtype=np.float32)) * idf.take(self.buckets)
         scaled: Floats = values / max(float(np.linalg.norm(values)), 1e-9)
         return scaled
 
@@ -81,8 +81,10 @@ class NgramModel:
 
     def terms(self, grams: Grams) -> Floats:
         """What each bucket adds to each output."""
-        terms: Floats = self.weights[grams.buckets] * self.scales
-        return terms * grams.values(self.idf)[:, None]
+        terms: Floats = self.weights.take(grams.buckets, axis=0).astype(np.float32)
+        terms *= self.scales
+        terms *= grams.values(self.idf)[:, None]
+        return terms
 
     def log_odds(self, text: str) -> Floats:
         total: Floats = self.terms(Grams.of(text)).sum(0) + self.biases

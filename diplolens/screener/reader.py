@@ -44,8 +44,10 @@ class Reader:
             window_index, part = divmod(index, parts)
             if (won := best == window_index).any() and len(positions):
                 word = np.searchsorted(ends[:-1], positions, side="right")
-                span = np.arange(word.min(), word.max() + 1)
-                shares[part, span] += ((span[:, None] == word).astype(np.float32) @ values) * won
+                first, last = word.min(), word.max()
+                belongs = np.zeros((last - first + 1, len(word)), np.float32)
+                belongs[word - first, np.arange(len(word))] = 1
+                shares[part, first : last + 1] += (belongs @ values) * won
         return Reading(np.take_along_axis(log_odds, best[None, None], 0)[0], shares)
 
     def _encode(self, window: Window) -> tuple[Floats, Ints, Floats]:
@@ -60,7 +62,7 @@ def _count(ngrams: NgramModel, text: str, start: int) -> tuple[Floats, Ints, Flo
     """The log-odds, where each n-gram stands, and what it adds."""
     grams = Grams.of(text)
     terms = ngrams.terms(grams)
-    each = np.divide(terms, grams.counts[:, None], dtype=np.float32)[grams.occurrences]
+    each = (terms / grams.counts.astype(np.float32)[:, None]).take(grams.occurrences, axis=0)
     return terms.sum(0) + ngrams.biases, grams.positions + start, each
 
 
