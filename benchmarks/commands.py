@@ -4,19 +4,20 @@ import asyncio
 import fcntl
 import os
 import pty
+import random
 import shutil
 import struct
 import subprocess
 import tempfile
 import termios
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import pandas
 
 import diplolens
-from benchmarks.common import DIPLOLENS, distinct, parser, row, timed, write
+from benchmarks.common import DIPLOLENS, NEW_LABELS, distinct, parser, read, row, timed, write
 from diplolens import Layout, Run, Settings
 from diplolens.debugger.app import Debugger
 from diplolens.debugger.filters import Filter
@@ -47,6 +48,30 @@ def export(ending: str):
     return f"export a.run -o c.{ending}", lambda: diplolens.export("a.run", f"p.{ending}")
 
 
+def prepare(data: Path, size: int) -> None:
+    """Write the inputs. A document has 50 posts as its paragraphs."""
+    write(Path("in.jsonl"), distinct(data, size))
+    some = read(write(Path("some.jsonl"), distinct(data, min(size, 10_000))))
+    Path("documents").mkdir()
+    for start in range(0, len(some), 50):
+        paragraphs = (post["text"] for post in some[start : start + 50])
+        Path(f"documents/{start}.txt").write_text("\n\n".join(paragraphs), encoding="utf-8")
+    shutil.copy(NEW_LABELS, ".")
+
+
+def code_sheets() -> None:
+    """Fill in both sheets with the model's labels, of which one in twenty is changed."""
+    with Run.open("a.run") as run:
+        results = {result["id"]: result for result in run.results()}
+    for sheet in ("c.sheet.csv", "p.sheet.csv"):
+        table, rng = pandas.read_csv(sheet, dtype=str), random.Random(sheet)
+        for index, id_ in table["id"].items():
+            given = results[id_]["techniques"] + results[id_]["narratives"]
+            for label in table.columns.intersection([*results[id_]["probabilities"]]):
+                table.loc[index, label] = str(int((label in given) != (rng.random() < 0.05)))
+        table.to_csv(sheet, index=False)
+
+
 LABEL = "label in.jsonl -o a.jsonl --effort fast"
 COMMANDS = {
     "label_frame on 10,000 at most, inferring actor and language": (None, infer_actors),
@@ -64,6 +89,44 @@ COMMANDS = {
     "compare, two runs": (
         "compare a.jsonl a.run b.run",
         lambda: diplolens.compare("a.jsonl", {"a": "a.run", "b": "b.run"}),
+    ),
+    "copies": ("copies a.run", lambda: diplolens.find_copies("a.run")),
+    "figure": (
+        "figure a.run time -o c.png",
+        lambda: diplolens.write_figure("a.run", "time", "p.png"),
+    ),
+    "similar": ("similar a.run 7", lambda: diplolens.similar("a.run", "8")),
+    "discover": (
+        "discover in.jsonl -o c.yaml --effort fast",
+        lambda: diplolens.discover("in.jsonl", "p.yaml", settings=FAST),
+    ),
+    "label, five new narratives, on 10,000 at most": (
+        f"label some.jsonl -o c.new.jsonl --effort fast --codebook {NEW_LABELS.name}",
+        lambda: diplolens.label(
+            "some.jsonl", "p.new.jsonl", settings=Settings(effort="fast", codebook=NEW_LABELS)
+        ),
+    ),
+    "label, documents of 10,000 paragraphs at most": (
+        "label documents -o c.documents.jsonl --effort fast",
+        lambda: diplolens.label("documents", "p.documents.jsonl", settings=FAST),
+    ),
+    # These five are the steps of one study, and each needs those before it.
+    "review sheet": (
+        "review sheet coded.run -o c.sheet.csv",
+        lambda: diplolens.review_sheet("coded.run", "p.sheet.csv"),
+    ),
+    "review import": (
+        "review import coded.run c.sheet.csv --coder c",
+        lambda: diplolens.review_import("coded.run", "p.sheet.csv", coder="p"),
+    ),
+    "review agreement": (
+        "review agreement coded.run",
+        lambda: diplolens.review_agreement("coded.run"),
+    ),
+    "review, then evaluate": ("evaluate coded.run", lambda: diplolens.evaluate("coded.run")),
+    "review, then fit": (
+        "fit coded.run -o c.fitted",
+        lambda: diplolens.fit("coded.run", "p.fitted"),
     ),
 }
 WITHOUT_POSTS = {
@@ -112,27 +175,43 @@ async def slowest_filter() -> tuple[float, float]:
             )
 
 
+def time_debugger(size: int) -> None:
+    row("trace RUN, to the first trace", size, f"{seconds(first_trace_on_screen):.1f}", "")
+    loaded, slowest = asyncio.run(slowest_filter())
+    print(f"The app read every post in {loaded:.1f} s. Slowest filter: {slowest:.3f} s.")
+
+
+def time_commands(size: int, only: tuple[str, ...]) -> None:
+    """On the inputs in the current folder."""
+    row("label", size, *measured(LABEL.split(), None))
+    for copy in ("b.run", "coded.run"):
+        shutil.copy("a.run", copy)
+    for name, (line, call) in COMMANDS.items():
+        if name.startswith(only):
+            if name == "review import":
+                code_sheets()
+            row(name, size, *measured(line and line.split(), call))
+    if "trace RUN".startswith(only):
+        time_debugger(size)
+    if (report := Path("a.html")).exists():
+        print(f"The report has {report.stat().st_size / 1e6:.1f} MB.")
+
+
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--sizes", type=int, nargs="+", default=[20, 100_000])
+    arguments.add_argument("--only", nargs="+", default=[""], help="how the rows' names begin")
     given = arguments.parse_args()
-    data = given.data.resolve()
+    data, only = given.data.resolve(), tuple(given.only)
     row("Command", "Posts", "CLI seconds", "Python seconds, warm")
     for name, (words, call) in WITHOUT_POSTS.items():
-        call()
-        row(name, "", *measured(words, call))
+        if name.startswith(only):
+            call()
+            row(name, "", *measured(words, call))
     for size in given.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            write(Path("in.jsonl"), distinct(data, size))
-            row("label", size, *measured(LABEL.split(), None))
-            shutil.copy("a.run", "b.run")
-            for name, (line, call) in COMMANDS.items():
-                row(name, size, *measured(line and line.split(), call))
-            row("trace RUN, to the first trace", size, f"{seconds(first_trace_on_screen):.1f}", "")
-            loaded, slowest = asyncio.run(slowest_filter())
-            print(f"The app read every post in {loaded:.1f} s. Slowest filter: {slowest:.3f} s.")
-            print(f"The report has {Path('a.html').stat().st_size / 1e6:.1f} MB.")
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            prepare(data, size)
+            time_commands(size, only)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import random
 import subprocess
 import sys
@@ -17,7 +18,10 @@ from diplolens.evaluation.tasks import Figure
 
 Rows = list[dict[str, Any]]
 CODEBOOK = Codebook.load()
-DIPLOLENS = [sys.executable, "-m", "diplolens"]
+NEW_LABELS = Path(__file__).resolve().with_name("cards.yaml")
+"""A codebook of five narratives that have only a name and a description."""
+PYTHON = [sys.executable, "-m"]
+DIPLOLENS = [*PYTHON, "diplolens"]
 
 
 def parser(description: str | None, *, data: bool = True) -> argparse.ArgumentParser:
@@ -81,7 +85,7 @@ class Timing(NamedTuple):
 _LAUNCHER = """
 import os, sys, time
 started = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
 megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 print(f"\\n{time.perf_counter() - started} {usage.ru_utime + usage.ru_stime} {megabytes}", end="")
 sys.exit(os.waitstatus_to_exitcode(status))
@@ -91,7 +95,9 @@ sys.exit(os.waitstatus_to_exitcode(status))
 
 def timed(command: Sequence[object], allowed: Sequence[int] = (0,)) -> Timing:
     launch = [sys.executable, "-c", _LAUNCHER, *map(str, command)]
-    ended = subprocess.run(launch, stdout=subprocess.PIPE, text=True)
+    # A user's Python keeps its compiled modules. Without them, a start takes seconds longer.
+    variables = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    ended = subprocess.run(launch, stdout=subprocess.PIPE, text=True, env=variables)
     if ended.returncode not in allowed:
         raise SystemExit(f"{command} failed")
     printed, _, figures = ended.stdout.rpartition("\n")

@@ -1,80 +1,101 @@
-"""Each effort beside its peers: speed, accuracy and memory. Needs an idle machine.
+"""Each effort and command beside its peers: speed, accuracy and memory. Needs an idle machine.
 
 With a GPU build of llama-cpp-python, both sides use the GPU, and its scores are held against
 the CPU's.
 """
 
-import json
-import sys
+import shlex
 import tempfile
-from functools import cache
+from argparse import Namespace
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from statistics import fmean, median
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.common import (
-    CODEBOOK,
-    DIPLOLENS,
-    Rows,
-    Timing,
-    dev_posts,
-    headlines,
-    parser,
-    read,
-    row,
-    timed,
-    write,
-)
-from diplolens import Recipe, Run, Settings
+from benchmarks.common import parser, row
+from benchmarks.programs import TASKS, Programs, Result
+from benchmarks.released import VERSION
+from diplolens import Run
 from diplolens.backends.llamacpp.context import has_gpu
-from diplolens.backends.llamacpp.gguf_files import from_hub
-from diplolens.settings import DEFAULT_MODEL
-
-PEERS = [sys.executable, "-m", "benchmarks.peers"]
-RACES = [
-    ("fast", "sentence-transformers, embedding only", 2.5),
-    ("fast", "loop, one question a label", 500),
-    ("balanced", "loop, one question a label", 12),
-    ("balanced", "one call", 5),
-    ("thorough", "loop, all questions", 2),
-]
-TASKS = ("1A", "narratives")
 
 
-class Result(NamedTuple):
-    posts: int
-    timing: Timing
-    scores: dict[str, float]
+class Comparison(NamedTuple):
+    ours: str
+    peer: str
+    target: float
+    """How many times as fast as the peer ours is to be."""
 
 
-def scores_of(labels: Rows, gold: Rows) -> dict[str, float]:
-    return {task: figure.value for task, figure in headlines(labels[: len(gold)], gold).items()}
+def comparisons(gpu: bool) -> list[Comparison]:
+    return [
+        Comparison("fast", "sentence-transformers, embedding only", 9),
+        Comparison("fast", f"{VERSION}: fast", 1.5),
+        Comparison("balanced", "loop, one question a label", 25),
+        Comparison("balanced", f"{VERSION}: balanced", 1.25),
+        Comparison("thorough", "loop, all questions", 15 if gpu else 2.5),
+        Comparison("new-labels", f"{VERSION}: new-labels", 10),
+        Comparison("evaluate", f"{VERSION}: evaluate", 5),
+        Comparison("compare", f"{VERSION}: compare", 5),
+    ]
 
 
-def with_hindsight(answers: list[dict[str, float]], gold: Rows) -> dict[str, float]:
-    """The loop says yes to nearly everything. So each label's median is taken off its answers,
-    and each task gets the cut that scores best on these very posts, which favours the loop."""
-    usual = {
-        label.id: median([own[label.id] for own in answers if label.id in own] or [0])
-        for label in CODEBOOK.labels
+def by_name(programs: Programs, posts: int) -> dict[str, Callable[[], Result]]:
+    both = {
+        "fast": partial(programs.label, None, "--effort", "fast"),
+        "balanced": partial(programs.label, 10 * posts),
+        "new-labels": programs.new_labels,
+        "evaluate": programs.evaluate,
+        "compare": programs.compare,
     }
-    centred = [{label: z - usual[label] for label, z in own.items()} for own in answers]
+    return {
+        **both,
+        **{f"{VERSION}: {name}": partial(program, old=True) for name, program in both.items()},
+        "thorough": partial(programs.label, posts, "--effort", "thorough"),
+        "loop, one question a label": partial(programs.loop, "first"),
+        "loop, all questions": partial(programs.loop, "all"),
+        "sentence-transformers, embedding only": programs.embed,
+    }
 
-    def labelled(cut: float) -> Rows:
-        return [
-            {
-                "id": post["id"],
-                "propaganda": bool(fmean(own[t.id] for t in CODEBOOK.techniques) > cut),
-                "narratives": [n.id for n in CODEBOOK.narratives if own.get(n.id, -99) > cut],
-            }
-            for post, own in zip(gold, centred, strict=True)
-        ]
 
-    cuts = np.quantile([z for own in centred for z in own.values()], np.linspace(0.4, 0.95, 23))
-    tried = [scores_of(labelled(cut), gold) for cut in cuts]
-    return {task: max(scores[task] for scores in tried) for task in TASKS}
+def measure(
+    programs: Programs, chosen: list[Comparison], given: Namespace
+) -> dict[str, list[Result]]:
+    """Each program's runs, printed as they end. They take turns, as a machine's speed drifts."""
+    named, results = by_name(programs, given.posts), defaultdict(list)
+    row(
+        "Program",
+        "Run",
+        "Posts",
+        "Seconds",
+        "Posts a second",
+        "1A F1",
+        "Narrative F1-avg",
+        "Peak MB",
+    )
+    for number in range(1, given.runs + 1):
+        for name in dict.fromkeys(name for own in chosen for name in (own.ours, own.peer)):
+            results[name].append(result := named[name]())
+            scores = (f"{result.scores[t]:.3f}" if t in result.scores else "" for t in TASKS)
+            times = f"{result.timing.seconds:.1f}", f"{speed(result):.3f}"
+            row(name, number, result.posts, *times, *scores, f"{result.timing.megabytes:.0f}")
+    return results
+
+
+def speed(result: Result) -> float:
+    return result.posts / result.timing.seconds
+
+
+def show_ratios(chosen: list[Comparison], results: dict[str, list[Result]]) -> None:
+    print()
+    row("Ours", "Peer", "Median ratio", "Each run", "Target", "Met")
+    for ours, peer, target in chosen:
+        ratios = [speed(a) / speed(b) for a, b in zip(results[ours], results[peer], strict=True)]
+        each, middle = ", ".join(f"{ratio:.2f}" for ratio in ratios), median(ratios)
+        row(ours, peer, f"{middle:.2f}", each, target, "yes" if middle >= target else "no")
 
 
 def answers(path: Path) -> dict:
@@ -88,67 +109,35 @@ def answers(path: Path) -> dict:
         }
 
 
-def race(given, work: Path, gpu: bool) -> None:
-    posts, threads = (
-        dev_posts(given.data) + read(given.data / "unlabelled.jsonl"),
-        Settings().threads,
-    )
-    gold = posts[: given.posts]
+def show_gpu_gap(programs: Programs, thorough: Result) -> None:
+    on_cpu = programs.label(min(10, thorough.posts), "--effort", "thorough", "--gpu-layers", 0)
+    on_gpu, expected = (answers(own.output.with_suffix(".run")) for own in (thorough, on_cpu))
+    gaps = np.abs([value - on_gpu[key] for key, value in expected.items()])
+    print(f"GPU against CPU log-odds: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}")
 
-    def ours(name: str, count: int, *options: object) -> Result:
-        source, output = write(work / "in.jsonl", posts[:count]), work / f"{name}.jsonl"
-        timing = timed([*DIPLOLENS, "label", source, "-o", output, *options], allowed=(0, 3))
-        return Result(count, timing, scores_of(read(output), gold))
 
-    def loop(which: str) -> Result:
-        model = from_hub(DEFAULT_MODEL.removeprefix("hf:"), Settings().cache, progress=True)
-        timing = timed([*PEERS, "loop", write(work / "in.jsonl", gold), model, threads, which])
-        said = [json.loads(line) for line in timing.printed.splitlines()]
-        return Result(len(gold), timing, with_hindsight(said, gold))
-
-    def embed() -> Result:
-        source = write(work / "in.jsonl", posts)
-        return Result(len(posts), timed([*PEERS, "embed", source, Recipe.encoder]), {})
-
-    programs = {
-        "fast": lambda: ours("fast", len(posts), "--effort", "fast"),
-        "balanced": lambda: ours("balanced", min(10 * len(gold), len(posts))),
-        "thorough": lambda: ours("thorough", len(gold), "--effort", "thorough"),
-        "one call": lambda: ours("one-call", 2 * len(gold), "--system", "one-call"),
-        "loop, one question a label": lambda: loop("first"),
-        "loop, all questions": lambda: loop("all"),
-        "sentence-transformers, embedding only": embed,
-    }
-
-    @cache
-    def speed(name: str) -> float:
-        count, timing, scores = programs[name]()
-        shown = (f"{scores[task]:.3f}" if scores else "" for task in TASKS)
-        row(name, count, f"{count / timing.seconds:.3f}", *shown, f"{timing.megabytes:.0f}")
-        return count / timing.seconds
-
-    row("Program", "Posts", "Posts a second", "1A F1", "Narrative F1-avg", "Peak MB")
-    ratios = [
-        (effort, peer, f"{speed(effort) / speed(peer):.2f}", target)
-        for effort, peer, target in RACES
-        if effort in given.efforts
-    ]
-    for cells in [("Ours", "Peer", "Ratio", "Target on a CPU"), *ratios]:
-        row(*cells)
-    if gpu and "thorough" in given.efforts:
-        posts = gold = gold[:10]
-        ours("cpu", len(posts), "--effort", "thorough", "--gpu-layers", 0)
-        on_gpu = answers(work / "thorough.run")
-        gaps = np.abs([value - on_gpu[key] for key, value in answers(work / "cpu.run").items()])
-        print(f"GPU against CPU log-odds: mean gap {gaps.mean():.3f}, largest {gaps.max():.3f}")
+def options(gpu: bool) -> Namespace:
+    arguments = parser(__doc__)
+    add, names = arguments.add_argument, [*dict.fromkeys(own.ours for own in comparisons(gpu))]
+    add("only", nargs="*", choices=names, help="by default, all")
+    add("--runs", type=int, default=3, help="of each program")
+    add("--posts", type=int, default=500 if gpu else 100, help="that are scored")
+    add("--most-posts", type=int, help="for `fast`. By default, all dev and unlabelled posts")
+    add("--new-posts", type=int, default=4000, help="for new-labels")
+    add("--sample", type=int, default=40, help=f"of those, on which {VERSION} is timed")
+    add("--rows", type=int, default=100_000, help="for evaluate and compare")
+    add("--released", type=shlex.split, help=f"a command that runs {VERSION}, if you have it")
+    return arguments.parse_args()
 
 
 def main() -> None:
-    gpu, arguments = has_gpu(), parser(__doc__)
-    arguments.add_argument("efforts", nargs="*", default=["fast", "balanced", "thorough"])
-    arguments.add_argument("--posts", type=int, default=500 if gpu else 100, help="that are scored")
+    given = options(gpu := has_gpu())
+    chosen = [own for own in comparisons(gpu) if own.ours in given.only or not given.only]
     with tempfile.TemporaryDirectory() as folder:
-        race(arguments.parse_args(), Path(folder), gpu)
+        programs = Programs(given, Path(folder))
+        show_ratios(chosen, results := measure(programs, chosen, given))
+        if gpu and "thorough" in results:
+            show_gpu_gap(programs, results["thorough"][0])
 
 
 if __name__ == "__main__":
