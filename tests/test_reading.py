@@ -162,6 +162,15 @@ def test_one_bad_row_is_skipped_with_its_line_and_reason():
     ]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_json_lines_keep_their_numbers_and_long_integers_around_a_bad_one(ending):
+    good = '{"text": "Año %d", "count": %d}'
+    content = [good % (1, 10**20 + 1), "", good % (2, 2), "{oops", good % (3, 10**20 + 3), ""]
+    rows = read(saved("posts.jsonl", ending.join(content)))
+    assert [row.others.get("count") for row in rows] == [str(10**20 + 1), 2, None, str(10**20 + 3)]
+    assert "line 4" in rows[2].skipped
+
+
 def test_bad_json_lines_are_skipped(monkeypatch):
     monkeypatch.setattr(lines, "MOST_LINE_CHARACTERS", 20_000)
     deep = '{"text": "x", "y": %s}'

@@ -1,6 +1,6 @@
 """Reading two sets of labels, and pairing their posts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,15 +54,14 @@ def pair_up(labels: LabelSet, gold: LabelSet) -> list[Pair]:
     by_text = all(any(post.text for post in side.posts) for side in (labels, gold))
     if not by_text:
         _check_numbering(labels, gold)
-    true, said = ([_key(post, by_text) for post in side.posts] for side in (gold, labels))
-    found = pair(true, said)
-    # A run numbers the rows that have no id, so its ids count only where no text matched.
-    doubted = found if gold.is_run else pair_by_id(true, said, _agreeing(found, true, said))
-    _check_texts(doubted, gold, labels)
+    if _in_same_order(labels.posts, gold.posts):
+        others: Iterable[Labelled | None] = labels.posts
+    else:
+        found = _matched(labels, gold, by_text)
+        others = (labels.posts[found[n]] if n in found else None for n in range(len(gold.posts)))
     pairs = []
-    for index, post in enumerate(gold.posts):
+    for post, other in zip(gold.posts, others, strict=True):
         if (known := post.labels) and known != UNKNOWN:
-            other = labels.posts[found[index]] if index in found else None
             if other and not (post.language and post.actor):
                 language, actor = post.language or other.language, post.actor or other.actor
                 post = post._replace(language=language, actor=actor)
@@ -70,6 +69,23 @@ def pair_up(labels: LabelSet, gold: LabelSet) -> list[Pair]:
     if not any(each.predicted for each in pairs):
         raise DiplolensError(f"No id of the gold is in {labels.name}, and no text.")
     return pairs
+
+
+def _in_same_order(first: Sequence[Labelled], second: Sequence[Labelled]) -> bool:
+    """Whether both have the same distinct ids and the same texts, in one order."""
+    ours, theirs = ([post.id for post in side] for side in (first, second))
+    same_ids = ours == theirs and all(ours) and len({*ours}) == len(ours)
+    return same_ids and [post.text for post in first] == [post.text for post in second]
+
+
+def _matched(labels: LabelSet, gold: LabelSet, by_text: bool) -> dict[int, int]:
+    """The index in `labels` of each gold post that is there."""
+    true, said = ([_key(post, by_text) for post in side.posts] for side in (gold, labels))
+    found = pair(true, said)
+    # A run numbers the rows that have no id, so its ids count only where no text matched.
+    doubted = found if gold.is_run else pair_by_id(true, said, _agreeing(found, true, said))
+    _check_texts(doubted, gold, labels)
+    return found
 
 
 def _key(post: Labelled, by_text: bool) -> Key:

@@ -2,15 +2,15 @@
 
 import io
 import json
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Generator, Iterator
+from typing import IO, Any, cast
 
 import ijson
 import orjson
 
 from diplolens.errors import DiplolensError
 from diplolens.posts.readers import pages
-from diplolens.posts.readers.lines import Line
+from diplolens.posts.readers.lines import lines
 from diplolens.posts.readers.record import (
     MOST_LINE_CHARACTERS,
     MOST_NESTING,
@@ -29,32 +29,55 @@ _MOST_DIGITS = 2_000
 """ijson crashes on a number past Python's limit of 4,300 digits, which two reads may share."""
 _AS_DIGITS = bytes.maketrans(b"-123456789", b"0" * 10)
 _LONG_NUMBER = b"0" * 20
+_LONG_LINE = 1 << 20
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def json_lines(lines: Iterator[Line], layout: Layout) -> Iterator[Record]:
-    for number, text, error in lines:
-        where = f"line {number}"
+def json_lines(text: io.TextIOWrapper, layout: Layout) -> Iterator[Record]:
+    read = 0
+    if text.encoding.lower() == "utf-8":
+        read = yield from _valid_lines(text, layout)
+    for number, line, error in lines(text):
+        where = f"line {read + number}"
         if error:
             yield Record(where, {}, error)
-        elif text.strip():
+        elif line.strip():
             try:
-                yield from _records(where, _decoded(text), layout)
+                yield from _records(where, _DECODER.decode(line), layout)
             except ValueError as fault:
                 yield Record(where, {}, f"it is not valid JSON: {getattr(fault, 'msg', fault)}")
             except RecursionError:
                 yield Record(where, {}, TOO_DEEP)
 
 
-def _decoded(text: str) -> Any:
+def _valid_lines(text: io.TextIOWrapper, layout: Layout) -> Generator[Record, None, int]:
+    """The records before the first bad or long line, read as bytes, which is three times as fast.
+
+    Returns the number of lines, and leaves the text after them.
+    """
+    stream, number, position = cast("IO[bytes]", text.buffer), 0, 0
+    while (data := stream.readline(_LONG_LINE)).endswith(b"\n"):
+        try:
+            value = [] if data.isspace() else _decoded(data)
+        except (ValueError, RecursionError):
+            break
+        number, position = number + 1, position + len(data)
+        if type(value) is dict and "text" in value:
+            yield Record(f"line {number}", value)
+        else:
+            yield from _records(f"line {number}", value, layout)
+    text.seek(position)
+    return number
+
+
+def _decoded(data: bytes) -> Any:
     """orjson is quicker, but rounds an integer past 64 bits, and refuses NaN and half an emoji."""
-    data = text.encode()
     try:
         if _LONG_NUMBER not in data.translate(_AS_DIGITS):
             return orjson.loads(data)
     except orjson.JSONDecodeError:
         pass
-    return _DECODER.decode(text)
+    return _DECODER.decode(data.decode())
 
 
 def json_document(text: io.TextIOWrapper, layout: Layout, skip: int = 0) -> Iterator[Record]:

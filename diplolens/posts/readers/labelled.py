@@ -9,6 +9,8 @@ from functools import cache
 from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
+import orjson
+
 from diplolens.codebook.schema import Codebook, folded
 from diplolens.posts.post import Labels
 from diplolens.posts.readers.label_batches import LABEL_FIELDS, Batch, batches, readable_batches
@@ -42,7 +44,7 @@ class Labelled(NamedTuple):
 class LabelReader:
     def __init__(self, codebook: Codebook) -> None:
         self._codebook, self._columns = codebook, LabelColumns(codebook)
-        self._seen = defaultdict[tuple[str, ...], dict[str, Labels | None]](dict)
+        self._seen = defaultdict[tuple[str, ...], dict[bytes | str, Labels | None]](dict)
         self._actor_named = cache(lambda name: codebook.actor_named(name or ""))
         self._retired = tuple(map(folded, codebook.retired))
         narratives = {folded(narrative.id): narrative.id for narrative in codebook.narratives}
@@ -134,7 +136,7 @@ class LabelReader:
         for record, values in zip(batch.records, batch.label_cells(), strict=True):
             if record.error:
                 raise batch.fault(record, record.error)
-            if (key := repr(values)) not in seen:
+            if (key := _key(values)) not in seen:
                 try:
                     cells = dict(zip(batch.label_columns, jsonable(values), strict=True))
                     seen[key] = self._of_cells(cells)
@@ -207,6 +209,13 @@ class LabelReader:
             elif key != "false" and not key.startswith(self._retired):
                 raise ValueError(f"{name!r} is none of the codebook's {field}")
         return frozenset(found)
+
+
+def _key(cells: tuple[Any, ...]) -> bytes | str:
+    try:
+        return orjson.dumps(cells)
+    except TypeError:  # A cell that is not of JSON's types, or has half an emoji.
+        return repr(cells)
 
 
 def _has_review(record: Record) -> bool:

@@ -168,7 +168,7 @@ def _text(stream: IO[bytes], suffix: str, layout: Layout) -> Iterator[Record]:
         elif top[0] not in ("[", "{") and (
             suffix in (".jsonl", ".ndjson") or (len(top) > 1 and top[0][-1] + top[1][:1] == "}{")
         ):
-            yield from json_files.json_lines(lines(text), layout)
+            yield from json_files.json_lines(text, layout)
         else:
             yield from json_files.json_document(text, layout)
 
