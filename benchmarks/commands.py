@@ -51,6 +51,7 @@ def export(ending: str):
 def prepare(data: Path, size: int) -> None:
     """Write the inputs. A document has 50 posts as its paragraphs."""
     write(Path("in.jsonl"), distinct(data, size))
+    write(Path("many.jsonl"), distinct(data, max(size, 300)))
     some = read(write(Path("some.jsonl"), distinct(data, min(size, 10_000))))
     Path("documents").mkdir()
     for start in range(0, len(some), 50):
@@ -96,9 +97,9 @@ COMMANDS = {
         lambda: diplolens.write_figure("a.run", "time", "p.png"),
     ),
     "similar": ("similar a.run 7", lambda: diplolens.similar("a.run", "8")),
-    "discover": (
-        "discover in.jsonl -o c.yaml --effort fast",
-        lambda: diplolens.discover("in.jsonl", "p.yaml", settings=FAST),
+    "discover, on 300 at least": (
+        "discover many.jsonl -o c.yaml --effort fast",
+        lambda: diplolens.discover("many.jsonl", "p.yaml", settings=FAST),
     ),
     "label, five new narratives, on 10,000 at most": (
         f"label some.jsonl -o c.new.jsonl --effort fast --codebook {NEW_LABELS.name}",
