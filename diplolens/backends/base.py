@@ -74,6 +74,8 @@ class Chat:
     """The most tokens to write."""
     choices: tuple[str, ...] = ()
     """If there are any, the reply should be some of them with commas between, or "none"."""
+    may_be_cut: bool = False
+    """Whether a reply that is cut off at the limit is still of use, and so is stored."""
 
     @property
     def messages(self) -> list[dict[str, str]]:

@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
-from diplolens.backends.base import NEEDS_ROOM, Backend, Brief, Chat, Query, Reply
+from diplolens.backends.base import CUT_OFF, NEEDS_ROOM, Backend, Brief, Chat, Query, Reply
 from diplolens.backends.scheduling import ShortestFirst
 from diplolens.errors import DiplolensError
 from diplolens.storage import migrations
@@ -172,6 +172,8 @@ class Dispatcher:
         if not replies:
             return Written("", OVER_BUDGET, None)
         reply = replace(replies[0], prompt=replies[0].prompt or chat.turns, log_odds=(None,))
+        if chat.may_be_cut and reply.error == CUT_OFF:
+            reply = replace(reply, error=None)
         error = reply.error or (None if reply.text.strip() else "the reply is empty")
         call = Call(self.backend.name, replace(reply, error=error), seconds, self._cost(reply))
         number = self._log.record(call, () if error else keys[:1])
