@@ -19,6 +19,7 @@ from .coding.sheets import review_sheet as review_sheet
 from .debugger.app import debug as debug
 from .debugger.lab import Changes as Changes
 from .debugger.lab import Lab as Lab
+from .discovery.discovering import discover as discover
 from .errors import DiplolensError as DiplolensError
 from .evaluation.agreement import review_agreement as review_agreement
 from .evaluation.compare import compare as compare

@@ -44,8 +44,10 @@ def progress(title: str, total: int, shown: bool, unit: str = "post") -> "tqdm[A
     return tqdm(desc=title, total=total, unit=unit, smoothing=0, disable=not shown)
 
 
-def in_chunks(title: str, items: Sequence[T], size: int, shown: bool) -> Iterator[Sequence[T]]:
-    with progress(title, len(items), shown and len(items) > size) as bar:
+def in_chunks(
+    title: str, items: Sequence[T], size: int, shown: bool, unit: str = "post"
+) -> Iterator[Sequence[T]]:
+    with progress(title, len(items), shown and len(items) > size, unit) as bar:
         for start in range(0, len(items), size):
             yield (chunk := items[start : start + size])
             bar.update(len(chunk))

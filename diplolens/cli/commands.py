@@ -7,15 +7,23 @@ import typer
 from typer import Argument, Option
 
 import diplolens
-from diplolens.cli import baseline, codebook, findings, inspecting, options, review
-from diplolens.cli.options import AsJson, CodebookFile, Format, Inputs, Overwrite, RunFile, takes
+from diplolens.cli import baseline, codebook, discovery, findings, inspecting, options, review
+from diplolens.cli.options import (
+    ERROR,
+    PARTIAL,
+    AsJson,
+    CodebookFile,
+    Format,
+    Inputs,
+    Overwrite,
+    RunFile,
+    takes,
+)
 from diplolens.terminal import escape_controls, say
 
 if TYPE_CHECKING:
     from diplolens.posts.readers.record import Layout
     from diplolens.settings import Settings
-
-ERROR, PARTIAL = 1, 3
 
 # A traceback with locals could show an API key.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -220,6 +228,7 @@ def doctor(settings: "Settings") -> None:
     raise typer.Exit(0 if all(finding.ok for finding in findings) else ERROR)
 
 
+app.add_typer(discovery.app)
 app.add_typer(inspecting.app)
 app.add_typer(review.app, name="review")
 app.add_typer(findings.app)

@@ -9,7 +9,8 @@ import signal
 import sys
 from contextlib import suppress
 
-from diplolens.cli.commands import ERROR, app
+from diplolens.cli.commands import app
+from diplolens.cli.options import ERROR
 from diplolens.errors import DiplolensError, explained
 from diplolens.terminal import Messages, say
 

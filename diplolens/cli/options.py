@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from diplolens.settings import Settings
 
 Command = Callable[..., None]
+ERROR, PARTIAL = 1, 3
+"""Exit codes."""
 
 
 def _in(panel: str) -> Callable[..., Any]:

@@ -10,6 +10,7 @@ import typer
 
 from diplolens.errors import DiplolensError
 from diplolens.posts.writers.formats import WRITERS
+from diplolens.runs.store.calls import Usage
 from diplolens.runs.store.run import PassageRun, Run
 from diplolens.runs.store.summary import Summary
 from diplolens.terminal import escape_controls, say
@@ -107,8 +108,17 @@ def _show_guesses(summary: Summary) -> None:
         say(f"To correct them, edit {path} and give it with --accounts.")
 
 
+def show_usage(usage: Usage) -> None:
+    if usage.requests:
+        writes = usage.cache_write_tokens
+        written = f", {writes:,} written to the cache" if writes else ""
+        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached{written})"
+        tokens += f", {usage.output_tokens:,} out"
+        say(f"Model use: {usage.requests:,} requests, {tokens}, {money(usage.cost)}.")
+
+
 def show_summary(summary: Summary, output: Path | None) -> None:
-    s, usage = summary, summary.usage
+    s = summary
     left_out = f" ({s.left_out:,} of them reposts)" if s.left_out else ""
     counts = f"{s.ok:,} labelled, {s.failed:,} failed, {s.skipped:,} skipped{left_out}"
     say(f"{s.rows:,} rows: {counts}.")
@@ -132,12 +142,7 @@ def show_summary(summary: Summary, output: Path | None) -> None:
         f"Worked on {s.worked_out:,} distinct posts in {duration(s.seconds)}. "
         f"The labels rest on {s.asked:,} LLM questions."
     )
-    if usage.requests:
-        writes = usage.cache_write_tokens
-        written = f", {writes:,} written to the cache" if writes else ""
-        tokens = f"{usage.input_tokens:,} tokens in ({usage.cached_tokens:,} cached{written})"
-        tokens += f", {usage.output_tokens:,} out"
-        say(f"Model use: {usage.requests:,} requests, {tokens}, {money(usage.cost)}.")
+    show_usage(s.usage)
     say(f"{f'Labels: {output}. ' if output else ''}Run file: {s.run}.")
     if s.over_budget:
         say("Stopped at the cost limit. Raise --max-cost, and run the command again to go on.")

@@ -84,6 +84,9 @@ class Technique(Label):
 class Narrative(Label):
     actor: Id | None = None
     """Without one, it is looked for in every post."""
+    size: int | None = Field(default=None, exclude=True)
+    covered_by: Id | None = Field(default=None, exclude=True)
+    """`discover` notes these two for the reader. Labelling takes no notice of them."""
 
 
 class Demonstration(_Entry):

@@ -13,10 +13,10 @@ _BREAK = re.compile(
     | (?<=[.!?…]["”»’)])\s+ | (?<=\s[-–—|])\s+ | (?<=[{_WIDE_STOPS}])(?![{_WIDE_STOPS}”」]))""",
     re.VERBOSE,
 )
-_IDEOGRAPH = "\u3040-\u30ff\u4e00-\u9fff"
-_WORD = re.compile(rf"{LINK}|[{_IDEOGRAPH}]{{1,2}}|(?:[^h\s{_IDEOGRAPH}]+|(?!https?://\S)h)++")
+IDEOGRAPH = "\u3040-\u30ff\u4e00-\u9fff"
+_WORD = re.compile(rf"{LINK}|[{IDEOGRAPH}]{{1,2}}|(?:[^h\s{IDEOGRAPH}]+|(?!https?://\S)h)++")
 """Chinese and Japanese have no spaces, so two characters count as a word."""
-_IDEOGRAPHS = re.compile(f"[{_IDEOGRAPH}]")
+_IDEOGRAPHS = re.compile(f"[{IDEOGRAPH}]")
 _HASHTAG = re.compile(r"(?<!\w)#(\w+)")
 _WORD_JOINT = re.compile(r"(?<=[a-záéíóúñ])(?=[A-ZÁÉÍÓÚÑ])|_")
 _ESCAPE = re.compile("&(amp|lt|gt);")

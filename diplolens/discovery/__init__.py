@@ -1,0 +1,1 @@
+"""Drafting a codebook from the claims that recur in posts."""
