@@ -25,7 +25,7 @@ def fit_ngrams(texts: Sequence[str], targets: Floats, c: float) -> NgramModel:
             biases[output] = logit((len(yes) + 0.5) / (len(yes) + len(no) + 1))
             continue
         ratio = _scaling(features[yes], column[yes], features[no], 1 - column[no])
-        model = LogisticRegression(C=c, solver="liblinear", dual=True, tol=0.05, random_state=0)
+        model = LogisticRegression(alpha=1 / c, solver="newton-cg")
         rows = features[np.r_[yes, no]]
         rows.data *= ratio[rows.indices]
         model.fit(
