@@ -20,7 +20,8 @@ function showPanels(chart, figure) {
   const count = chart.clientWidth >= TWO_COLUMNS && figure.panels.length > 1 ? 2 : 1;
   const axis = axisOf(figure);
   const width = Math.floor((chart.clientWidth - GUTTER * (count - 1)) / count);
-  chart.style.columns = count;
+  // Even a single column would let a printed page break inside a figure.
+  chart.style.columns = count > 1 ? count : "";
   chart.replaceChildren(
     ...figure.panels.map(panel => {
       const drawn = new DOMParser().parseFromString(

@@ -36,10 +36,15 @@ function dateTicks([first, last], most) {
     .map(day => ({ value: day, text: name(day) }));
 }
 
-/** The dated rows within Tukey's outer fences, so that a few stray dates do not squeeze the rest together. */
+/**
+ * Without the few stray dates that would squeeze the rest together: those beyond Tukey's outer
+ * fences, and at most one row in a hundred at each end, rounded up.
+ */
 function withoutOutliers(rows) {
   const days = Int32Array.from(rows, row => row.day).sort();
   const [low, high] = [0.25, 0.75].map(part => days[Math.floor(part * days.length)]);
   const reach = Math.max(3 * (high - low), 90);
-  return rows.filter(row => low - reach <= row.day && row.day <= high + reach);
+  const most = Math.min(Math.ceil(days.length / 100), days.length - 1);
+  const [first, last] = [Math.min(low - reach, days[most]), Math.max(high + reach, days.at(-1 - most))];
+  return rows.filter(row => first <= row.day && row.day <= last);
 }

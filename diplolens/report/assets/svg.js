@@ -51,7 +51,7 @@ function text(words, x, y, { size, bold, fill = INK }, anchor) {
 function textWidth(words, { size, bold }) {
   const ems = sum(words, letter =>
     /[ijlftrI.,:;'()| ]/.test(letter)
-      ? 0.31
+      ? 0.33
       : /[mwMW%@]/.test(letter)
         ? 0.9
         : letter > "\u2e7f"

@@ -44,14 +44,15 @@ function timeFigure(selection) {
         ? "None of these posts has a date."
         : `“${label.name}” applies to none of these posts.`,
     };
-  const drawn = daysOf(view.from || view.to || view.period === "year" ? dated : withoutOutliers(dated));
+  const shown = largest(actors).length;
+  const rows = actors.slice(0, shown).flatMap(group => group.rows);
+  const drawn = daysOf(view.from || view.to || view.period === "year" ? rows : withoutOutliers(rows));
   const unit = view.period ?? periodFor(drawn, MOST_PERIODS);
   const { of, start } = PERIODS[unit];
   const span = [start(of(drawn[0])), start(of(drawn[1]) + 1)];
   const inSpan = day => span[0] <= day && day < span[1];
   const series = actors.map(group => ({ group, points: seriesOf(selection, group, unit, inSpan) }));
   const table = series.flatMap(({ points }) => points.map(point => point.row));
-  const shown = largest(actors).length;
   const panels = series
     .slice(0, shown)
     .map(({ group, points }) => ({
@@ -61,7 +62,7 @@ function timeFigure(selection) {
       days: span,
       points: points.filter(point => inSpan(point.start)),
     }));
-  const outside = sum(dated, row => !inSpan(row.day));
+  const outside = sum(rows, row => !inSpan(row.day));
   return {
     title: `${titleOf(label)}, by ${unit}`,
     table,
