@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import diplolens
-from diplolens import DiplolensError, Run, Settings
+from diplolens import Run, Settings
 from diplolens.backends.remote.checklist import system_prompt
 from diplolens.calibration.weights import Rule
 from diplolens.codebook.schema import BUILT_IN
@@ -286,18 +286,16 @@ def test_a_post_of_nothing_but_a_link_has_no_labels_and_costs_no_question():
     assert (result["evidence"], result["asked"]) == ([], 0)
 
 
-def test_a_redefined_label_drops_its_trained_signal_and_the_llm_finds_its_quote():
+def test_a_redefined_label_drops_its_trained_signal_and_the_embedder_finds_its_quote():
     Path("mine.yaml").write_text(
         BUILT_IN.read_text("utf-8").replace(
             "Invites admiration for China's", "Is about visas, not"
         ),
         "utf-8",
     )
-    with pytest.raises(DiplolensError, match=r"no signal for CH6\."):
-        diplolens.explain(NOTICE, settings=Settings(effort="fast", codebook="mine.yaml"))
     clause = "The visa office will be closed from 1 to 3 October."
     text = f"Here is a notice for everyone. {clause}"
-    model = Scripted(Oracle({text: ["CH6"], clause: ["CH6"]}))
+    model = Scripted(Oracle({text: ["CH6"]}))
     trace = diplolens.explain(
         text, actor="CH", settings=Settings(codebook="mine.yaml", model=model)
     )
@@ -305,6 +303,7 @@ def test_a_redefined_label_drops_its_trained_signal_and_the_llm_finds_its_quote(
         "CH6"
     }
     assert [e["quote"] for e in trace.result["evidence"] if e["label"] == "CH6"] == [clause]
+    assert clause not in model.texts()
 
 
 def test_the_whole_graph_runs_on_a_real_model(small_model):

@@ -37,9 +37,7 @@ def sources(run, label):
 def test_new_check_and_show():
     assert cli("codebook", "new", "mine.yaml").returncode == 0
     assert "exists" in cli("codebook", "new", "mine.yaml").stderr
-    assert (
-        "LLM alone, so not at `fast`: mockery, VA1" in cli("codebook", "check", "mine.yaml").stdout
-    )
+    assert "from their descriptions: mockery, VA1" in cli("codebook", "check", "mine.yaml").stdout
     assert "Asks: Mentions aid" in cli("codebook", "show", "mine.yaml").stdout
     assert len(json.loads(cli("codebook", "show", "--json").stdout)["narratives"]) == 24
     assert Codebook.load(diplolens.new_codebook("copy.yaml", built_in=True)) == CODEBOOK
@@ -130,8 +128,8 @@ def test_an_edited_label_loses_its_weights_and_the_others_keep_theirs(section, l
     assert [row["probabilities"].get("CH2") for row in before] == pytest.approx(
         [row["probabilities"].get("CH2") for row in after]
     )
-    with pytest.raises(DiplolensError, match=f"no signal for {label}\\."):
-        diplolens.label(EXAMPLES, settings=Settings(effort="fast", codebook="book.yaml"))
+    run = diplolens.label(EXAMPLES, settings=Settings(effort="fast", codebook="book.yaml")).run
+    assert sources(run, label) == {"embedding"}
 
 
 def test_an_added_technique_needs_no_leave_from_the_trained_ones():

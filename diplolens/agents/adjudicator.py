@@ -71,7 +71,8 @@ class Adjudicator(Agent):
         ranked = sorted(votes, key=votes.__getitem__)
         if not ranked or not votes[ranked[0]] < 0 < votes[ranked[-1]]:
             return None
-        text = ruling_question(self._aggregator.codebook, label, ranked[-1], ranked[0])
+        trained = self._aggregator.codebook.without(self._aggregator.new)
+        text = ruling_question(trained, label, ranked[-1], ranked[0])
         return Question(text, "adjudicator", label)
 
     def decide(self, case: Case) -> Outcome:

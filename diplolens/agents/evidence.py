@@ -8,12 +8,13 @@ from itertools import accumulate
 import numpy as np
 
 from diplolens.agents.agent import Case
-from diplolens.agents.examiner import Answer, Examiner, Question, Request, calls_of, error_of
-from diplolens.codebook.schema import PROPAGANDA
+from diplolens.calibration.ranking import direction
+from diplolens.codebook.schema import PROPAGANDA, Label
 from diplolens.posts.text import Span, clauses
+from diplolens.screener.embedding import embed
 from diplolens.signals.aggregator import SignalAggregator
-from diplolens.signals.maths import CERTAIN, sigmoid
-from diplolens.signals.trace import Evidence, Outcome, Step
+from diplolens.signals.maths import sigmoid
+from diplolens.signals.trace import Evidence, Outcome
 
 NAME = "evidence"
 _LONGEST_PAIR = 0.75
@@ -23,53 +24,19 @@ _PHRASE_WORDS = range(3, 9)
 
 
 class EvidenceFinder:
-    def __init__(self, aggregator: SignalAggregator, examiner: Examiner) -> None:
-        self._aggregator, self._examiner = aggregator, examiner
+    def __init__(self, aggregator: SignalAggregator) -> None:
+        self._aggregator = aggregator
         self._labels = {label.id: label for label in aggregator.codebook.labels}
 
-    def quote_all(self, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> list[Outcome]:
-        """Where the screener cannot say what drove a label, the LLM is asked about each clause."""
-        requests = [self._requests(*pair) for pair in zip(cases, outcomes, strict=True)]
-        replies = iter(self._examiner.ask([request for own in requests for request in own]))
-        return [
-            self._quoted(case, outcome, [next(replies) for _ in own])
-            for case, outcome, own in zip(cases, outcomes, requests, strict=True)
-        ]
+    def quoted(self, case: Case, outcome: Outcome) -> Outcome:
+        if (verdict := outcome.verdict) is None or not verdict.labels:
+            return outcome
+        parts = clauses(case.post.text)
+        matched = _closest([self._labels[x] for x in verdict.labels if x not in case.shares], parts)
+        evidence = [matched.get(x) or self._quote(x, case, parts) for x in verdict.labels]
+        return outcome._replace(verdict=replace(verdict, evidence=evidence))
 
-    def _requests(self, case: Case, outcome: Outcome) -> list[Request]:
-        labels = (
-            [x for x in outcome.verdict.labels if x not in case.shares] if outcome.verdict else []
-        )
-        parts = clauses(case.post.text) if labels else []
-        questions = [
-            Question(text, self._aggregator.role(label))
-            for label in labels
-            for text in self._labels[label].checklist
-        ]
-        return [Request(case.identity.actor, c.plain, questions) for c in parts if len(parts) > 1]
-
-    def _quoted(self, case: Case, outcome: Outcome, by_clause: list[list[Answer]]) -> Outcome:
-        verdict, error, steps = outcome
-        if answers := [answer for own in by_clause for answer in own]:
-            step = Step(NAME, "asked about each clause", calls=calls_of(answers), kind="evidence")
-            steps, error = [*steps, step], error_of(answers)
-        if error or verdict is None:
-            return Outcome(None, error, steps)
-        parts = clauses(case.post.text) if verdict.labels else []
-        evidence = [self._quote(label, case, parts, by_clause) for label in verdict.labels]
-        verdict = replace(verdict, evidence=evidence, asked=verdict.asked + len(answers))
-        return Outcome(verdict, None, steps)
-
-    def _quote(
-        self, label: str, case: Case, parts: list[Span], by_clause: list[list[Answer]]
-    ) -> Evidence:
-        if label not in case.shares:
-            own = self._labels[label].checklist
-            strength = [
-                sum(-CERTAIN if z is None else z for q, z, _, _ in answers if q.text in own)
-                for answers in by_clause
-            ] or [0.0]
-            return Evidence(label, *parts[strength.index(max(strength))][:2])
+    def _quote(self, label: str, case: Case, parts: list[Span]) -> Evidence:
         added, starts = self._added(label, case), [clause.start for clause in parts]
         owners = [max(bisect_right(starts, word.start) - 1, 0) for word in case.words]
         if self._labels[label].quote == "phrase":
@@ -87,6 +54,15 @@ class EvidenceFinder:
         pulls = [sigmoid(-case.log_odds[part]) for part in parts]
         added: list[float] = (np.array(pulls) @ [case.shares[part] for part in parts]).tolist()
         return added
+
+
+def _closest(labels: Sequence[Label], parts: list[Span]) -> dict[str, Evidence]:
+    """For labels that no trained encoder read: the clause that is most like the description."""
+    best = [0] * len(labels)
+    if labels and len(parts) > 1:
+        embedded = embed([clause.plain for clause in parts])
+        best = [int((embedded @ direction(label)).argmax()) for label in labels]
+    return {x.id: Evidence(x.id, *parts[n][:2]) for x, n in zip(labels, best, strict=True)}
 
 
 def _best_clauses(added: list[float], parts: list[Span]) -> tuple[int, int]:

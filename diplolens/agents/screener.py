@@ -19,7 +19,8 @@ from diplolens.signals.maths import Floats
 from diplolens.signals.trace import Signal, Word
 
 ENCODER, NGRAMS = "encoder", "n-grams"
-TRAINED_SOURCES = (ENCODER, NGRAMS, SECOND)
+EMBEDDING, TAUGHT = "embedding", "taught head"
+TRAINED_SOURCES = (ENCODER, NGRAMS, SECOND, EMBEDDING, TAUGHT)
 _WORDS_FROM = -3.0
 """Below these log-odds, a chance of one in twenty, a label's words are not kept."""
 _WORDS_FOR, _WEAKEST_WORD = 3, 0.05

@@ -1,6 +1,5 @@
 """The technique detectors and narrative extractors. Each asks the LLM about one label."""
 
-from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Literal
 
@@ -8,6 +7,7 @@ from diplolens.agents.agent import Agent, Case, Finding, Plan
 from diplolens.agents.examiner import Answer, Question
 from diplolens.codebook.schema import PROPAGANDA, Label
 from diplolens.signals.aggregator import Role, SignalAggregator
+from diplolens.signals.trace import Signal
 
 Effort = Literal["fast", "balanced", "thorough"]
 _NEVER = Plan("not asked: effort is fast", reads=False)
@@ -30,6 +30,9 @@ class Specialist(Agent):
             return _NEVER
         if self._effort == "thorough":
             return Plan("asked: effort is thorough", True, self.questions)
+        return self._plan_if_unsure(case)
+
+    def _plan_if_unsure(self, case: Case) -> Plan:
         if self.label not in self._aggregator.screened:
             return Plan("asked: the screener has no signal", True, self.questions)
         chances = self._chances_of_change(case)
@@ -47,17 +50,20 @@ class Specialist(Agent):
             signal
             for label in sorted(case.log_odds, key=lambda label: label != self.label)
             if aggregator.role(label) == self.role
-            for signal in aggregator.rule(label).signals(label, said, case.log_odds[label])
+            for signal in self._signals(label, said, case)
             if signal.weight or label == self.label
         )
+
+    def _signals(self, label: str, said: dict[str, float | None], case: Case) -> list[Signal]:
+        return self._aggregator.rule(label).signals(label, said, case.log_odds[label])
 
     def _chance_for(self, label: str, case: Case) -> float:
         threshold = self._aggregator.threshold(label, case.log_odds)
         return self._aggregator.rule(label).chance_of_change(case.log_odds[label], threshold)
 
-    @abstractmethod
     def _chances_of_change(self, case: Case) -> dict[str, float]:
         """For each label that its answers bear on, the chance that they change the decision."""
+        return {self.label: self._chance_for(self.label, case)}
 
 
 class TechniqueDetector(Specialist):
@@ -74,6 +80,3 @@ class TechniqueDetector(Specialist):
 
 class NarrativeExtractor(Specialist):
     role = "extractor"
-
-    def _chances_of_change(self, case: Case) -> dict[str, float]:
-        return {self.label: self._chance_for(self.label, case)}

@@ -1,13 +1,14 @@
 """Finding a model's calibration: its fitted weights where they still hold, or else probes."""
 
 import logging
+from collections.abc import Callable
 
 from diplolens import __version__
 from diplolens.agents.examiner import Examiner, brief, checklists
 from diplolens.backends.base import Backend
 from diplolens.calibration import probing
 from diplolens.calibration.probes import prompt_hash
-from diplolens.calibration.weights import ModelCalibration
+from diplolens.calibration.weights import LabelCalibration, ModelCalibration
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.screener.fitted import Fitted, calibration_file
 from diplolens.settings import Settings
@@ -17,6 +18,7 @@ from diplolens.storage import migrations
 from diplolens.storage.hashing import content_hash
 
 _log = logging.getLogger(__name__)
+Measure = Callable[[Codebook, Examiner, Role, list[str]], dict[str, LabelCalibration]]
 
 
 def fitted_calibration(
@@ -38,6 +40,11 @@ def fitted_calibration(
     return ModelCalibration(model=identity, labels=labels, thresholds_alone=thresholds)
 
 
+def new_labels(codebook: Codebook, fitted: Fitted, settings: Settings) -> frozenset[str]:
+    """Those that are judged from their descriptions. Without the screener, the LLM stands alone."""
+    return fitted.new_labels(codebook) if settings.screener else frozenset()
+
+
 def unmeasured(known: ModelCalibration, codebook: Codebook) -> list[str]:
     return [label for label in codebook.outputs if label not in known.labels]
 
@@ -50,14 +57,25 @@ def calibrated(
     fitted: Fitted,
     settings: Settings,
 ) -> ModelCalibration:
-    known = fitted_calibration(backend.identity, codebook, fitted, settings)
-    if not (missing := unmeasured(known, codebook)):
-        return known
-    asked = codebook.model_dump(), examiner.models[role].brief.examples, missing
-    key = content_hash("probes", known.model, *asked, __version__)
-    cached = calibration_file(settings.cache / "calibrations", key)
-    if not cached.exists():
-        _log.info("Calibrating %s on invented posts. This is done once.", backend.name)
-        measured = probing.measure(codebook, examiner, role, missing)
-        ModelCalibration(model=known.model, labels=measured).save(cached)
-    return known.model_copy(update={"labels": ModelCalibration.load(cached).labels | known.labels})
+    """New labels are measured apart, so that adding one changes no other label's weights."""
+
+    def probed(
+        purpose: str, measure: Measure, book: Codebook, labels: list[str]
+    ) -> dict[str, LabelCalibration]:
+        if not labels:
+            return {}
+        asked = book.model_dump(), examiner.models[role].brief.examples, labels
+        key = content_hash(purpose, backend.identity, *asked, __version__)
+        cached = calibration_file(settings.cache / "calibrations", key)
+        if not cached.exists():
+            _log.info("Calibrating %s on invented posts. This is done once.", backend.name)
+            measured = measure(book, examiner, role, labels)
+            ModelCalibration(model=backend.identity, labels=measured).save(cached)
+        return ModelCalibration.load(cached).labels
+
+    new = new_labels(codebook, fitted, settings)
+    trained = codebook.without(new)
+    known = fitted_calibration(backend.identity, trained, fitted, settings)
+    labels = probed("probes", probing.measure, trained, unmeasured(known, trained)) | known.labels
+    labels |= probed("biases", probing.measure_biases, codebook, sorted(new))
+    return known.model_copy(update={"labels": labels})

@@ -13,6 +13,9 @@ from diplolens.signals.aggregator import Role
 from diplolens.signals.maths import bounded
 from diplolens.storage.hashing import content_hash
 
+_EVERY = 4
+"""Every fourth built-in probe is enough to show a question's usual answer."""
+
 
 def prompt_hash(shared: Brief, definition_hash: str, questions: tuple[str, ...]) -> str:
     """The hash of what a label's calibration depends on, the model aside."""
@@ -50,6 +53,24 @@ def probes_for(
             probes.append(Probe(actor=getattr(label, "actor", None), text=example))
             truths.append({label.id: True})
     return probes, truths
+
+
+def bias_probes(
+    codebook: Codebook, labels: Collection[str]
+) -> tuple[list[Probe], list[dict[str, bool]]]:
+    """As `probes_for`: a few posts that lack these labels, and those that are known to have one."""
+    built_in, own = Codebook.load().probes, [x for x in codebook.labels if x.id in labels]
+    actors = {label.id: getattr(label, "actor", None) for label in own}
+    known = [
+        (Probe(actor=actor, text=probe.text), {x: False for x in actors if actors[x] == actor})
+        for actor in dict.fromkeys(actors.values())
+        for probe in built_in[::_EVERY]
+    ]
+    for label in own:
+        texts = [p.text for p in codebook.probes if label.id in p.labels and p not in built_in]
+        for text in (*label.examples, *texts):
+            known.append((Probe(actor=actors[label.id], text=text), {label.id: True}))
+    return [probe for probe, _ in known], [truth for _, truth in known]
 
 
 def _truth(codebook: Codebook, probe: Probe) -> dict[str, bool]:

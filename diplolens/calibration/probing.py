@@ -12,7 +12,7 @@ from statistics import fmean, median, pstdev
 from typing import NamedTuple
 
 from diplolens.agents.examiner import Examiner, checklists
-from diplolens.calibration.probes import ask, probes_for, prompt_hashes, rulings_for
+from diplolens.calibration.probes import ask, bias_probes, probes_for, prompt_hashes, rulings_for
 from diplolens.calibration.techniques import Levels, levels
 from diplolens.calibration.weights import RULING, LabelCalibration, Rule, Term
 from diplolens.codebook.schema import PROPAGANDA, Codebook
@@ -116,6 +116,32 @@ def measure(
                 alone=alone[1].rule(alone[0][label], base=logit(_BASE_RATES[name])),
                 ruling=ruling,
             )
+    return entries
+
+
+def measure_biases(
+    codebook: Codebook, examiner: Examiner, role: Role, labels: Collection[str]
+) -> dict[str, LabelCalibration]:
+    """For new labels, which are otherwise calibrated on the user's own posts.
+
+    `alone` has each question's usual answer, its spread, and how far above it a plain case lies.
+    """
+    questions, hashes = checklists(codebook), prompt_hashes(codebook)
+    probes, truths = bias_probes(codebook, labels)
+    answers = ask(examiner, role, probes, [[q for x in t for q in questions[x]] for t in truths])
+    entries = {}
+    for label in labels:
+        score = _plain(label, questions[label], truths, answers)
+        pairs = _scored({label: score}, truths, answers)
+        true, false = (
+            [z for z, truth in pairs if truth is side] or [0.0] for side in (True, False)
+        )
+        entries[label] = LabelCalibration(
+            prompt_hash=hashes[label],
+            method="probes",
+            beside_screener=Rule(),
+            alone=Rule(terms=score, separation=fmean(true), spread=pstdev(false)),
+        )
     return entries
 
 

@@ -41,7 +41,7 @@ def check(
     counts = (f"{len(getattr(codebook, s))} {s}" for s in ("actors", "techniques", "narratives"))
     lines = [f"{file} is valid: {', '.join(counts)}.", *advice(codebook)]
     if untrained := [label.id for label in codebook.labels if label.id not in screened]:
-        lines.append(f"Judged by the LLM alone, so not at `fast`: {', '.join(untrained)}.")
+        lines.append(f"New labels, judged from their descriptions: {', '.join(untrained)}.")
     else:
         lines.append("Every label has trained signals.")
     print(escape_controls("\n".join(lines)))

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,11 +11,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
 
 from diplolens.codebook import yaml_errors
+from diplolens.codebook.questions import kept_questions
 from diplolens.errors import explained
 
 BUILT_IN = Path(__file__).with_name("built_in.yaml")
 PROPAGANDA = "propaganda"
 """The root of the techniques: a post is propaganda exactly when it has one."""
+LONGEST_QUESTION = 20
+"""In words. A longer one is slow, and confuses a small model."""
 _LABELS = ["techniques", "narratives"]
 
 Id = Annotated[str, StringConstraints(pattern=r"^\w+$")]
@@ -68,6 +71,10 @@ class Label(_Named):
     @property
     def checklist(self) -> tuple[str, ...]:
         return self.questions or (self.description.rstrip("."),)
+
+    @property
+    def wording(self) -> str:
+        return f"{self.name}: {self.description}"
 
     @property
     def definition_hash(self) -> str:
@@ -158,9 +165,11 @@ class Codebook(_Entry):
 
     @classmethod
     def load(cls, path: str | Path | None = None) -> "Codebook":
-        """A YAML file, or else the built-in codebook."""
+        """A YAML file with the questions that are kept beside it, or else the built-in codebook."""
         with explained():
-            own = yaml_errors.load(cls, Path(path)) if path else _built_in()
+            if not path:
+                return _built_in()
+            own = yaml_errors.load(cls, Path(path)).with_questions(kept_questions(Path(path)))
         if not own.extends:
             return own
         base = _built_in()
@@ -171,6 +180,20 @@ class Codebook(_Entry):
         }
         guidelines = base.guidelines + own.guidelines
         return Codebook(name=own.name, version=own.version, guidelines=guidelines, **joined)
+
+    def with_questions(self, by_wording: Mapping[str, tuple[str, ...]]) -> Self:
+        """For the labels that have none."""
+
+        def filled(label: Label) -> Label:
+            questions = label.questions or by_wording.get(label.wording, ())
+            return label.model_copy(update={"questions": questions})
+
+        return self.model_copy(update={s: tuple(map(filled, getattr(self, s))) for s in _LABELS})
+
+    def without(self, ids: Collection[str]) -> Self:
+        """Without these labels, which may be all of them."""
+        kept = {s: tuple(x for x in getattr(self, s) if x.id not in ids) for s in _LABELS}
+        return self.model_copy(update=kept)
 
     @property
     def labels(self) -> tuple[Label, ...]:

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from diplolens.codebook.schema import BUILT_IN, Codebook
+from diplolens.codebook.schema import BUILT_IN, LONGEST_QUESTION, Codebook
 from diplolens.errors import DiplolensError, explained
 
 TEMPLATE = BUILT_IN.with_name("template.yaml")
-_LONG_QUESTION = 15
 
 
 def new_codebook(path: str | Path, *, built_in: bool = False) -> Path:
@@ -26,11 +25,11 @@ def advice(codebook: Codebook) -> Iterator[str]:
     wordy = [
         label.id
         for label in codebook.labels
-        if any(len(question.split()) > _LONG_QUESTION for question in label.checklist)
+        if any(len(question.split()) > LONGEST_QUESTION for question in label.questions)
     ]
     if wordy:
         yield (
-            f"A question of over {_LONG_QUESTION} words is slow, and confuses a small model. "
+            f"A question of over {LONGEST_QUESTION} words is slow, and confuses a small model. "
             f"Give shorter `questions` to: {', '.join(wordy)}."
         )
     idle = [actor.id for actor in codebook.actors if not codebook.narratives_of(actor.id)]

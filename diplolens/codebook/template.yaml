@@ -21,7 +21,7 @@ narratives:
     actor: VA
     name: Valdoria is generous
     description: Shows Valdoria giving aid to other countries.
-    # Short statements that the model marks yes or no. Without any, the description is asked.
+    # Short statements that the model marks yes or no. Without any, they are written for you.
     questions: [Says Valdoria helps other countries, Mentions aid or donations]
     # Posts that plainly have the label. They show what a true yes looks like.
     examples:

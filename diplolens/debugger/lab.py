@@ -16,6 +16,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from diplolens.agents.actor import Identity, actor_step
 from diplolens.agents.agent import Plan
 from diplolens.agents.examiner import brief
+from diplolens.agents.new_labels import Embedder
 from diplolens.agents.screener import TRAINED_SOURCES, TrainedReader
 from diplolens.agents.specialists import Specialist
 from diplolens.backends.base import Backend, Chat, Query
@@ -158,7 +159,9 @@ class Lab:
         with open_team(asking, self._codebook, fitted, self._log, self._budget) as team:
             book, calibrations = self._codebook, team.aggregator.calibrations
             examiner = OverridingExaminer(book, team.examiner, changes.questions, changes.signals)
-            with form_team(settings, book, fitted, examiner, calibrations) as formed:
+            with form_team(
+                settings, book, fitted, examiner, calibrations, None, self._log
+            ) as formed:
                 yield formed
 
     def _models(self, changes: Changes) -> dict[Role, Backend]:
@@ -230,7 +233,7 @@ def _patch(node: str, team: Team, state: State, trace: Trace, changes: Changes) 
                     plans[own.name] = [Plan("asked: for this experiment", True, wanted)]
         return {"plans": plans}
     agent = next((agent for agent in team.agents if agent.name == node), None)
-    if isinstance(agent, TrainedReader) and (found := state["findings"][node][0]):
+    if isinstance(agent, TrainedReader | Embedder) and (found := state["findings"][node][0]):
         given = {key: logit(probability) for key, probability in changes.signals.items()}
         signals = [
             agent.signal(case, *old[:2], given[old[:2]]) if old[:2] in given else old

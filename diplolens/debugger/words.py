@@ -1,6 +1,6 @@
 """A verdict in words. Every statement is read off the trace, so none can be made up."""
 
-from diplolens.agents.screener import ENCODER, NGRAMS
+from diplolens.agents.screener import EMBEDDING, ENCODER, NGRAMS, TAUGHT
 from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.runs.store.run import Trace
@@ -11,6 +11,8 @@ _SOURCES = {
     ENCODER: "the encoder",
     SECOND: "the second encoder",
     NGRAMS: "the wording",
+    EMBEDDING: "its likeness to the description",
+    TAUGHT: "the LLM's answers about similar posts",
     RULING: "the LLM's ruling",
 }
 _NAMED = 2

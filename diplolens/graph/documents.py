@@ -37,6 +37,10 @@ class ByPassage:
             for own in spans
         ]
 
+    def parts(self, post: Post) -> list[Post]:
+        """What `judge` is given for this post."""
+        return self._parts(post, document_passages(post.text) if is_document(post) else [])
+
     def _outcomes(self, parts: Iterator[Post]) -> Iterator[Outcome]:
         while batch := list(islice(parts, self.batch_size)):
             yield from self.judge(batch)

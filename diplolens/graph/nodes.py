@@ -124,5 +124,8 @@ def decide(team: Team, state: State) -> State:
 
 
 def quote(team: Team, state: State) -> State:
-    cases, outcomes = state["cases"], state["outcomes"]
-    return {"outcomes": team.evidence.quote_all(cases, outcomes) if team.evidence else outcomes}
+    if team.evidence is None:
+        return {"outcomes": state["outcomes"]}
+    # Threads help only where clauses are embedded.
+    spread = team.pool.map if team.new_labels else map
+    return {"outcomes": [*spread(team.evidence.quoted, state["cases"], state["outcomes"])]}

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.backends.dispatch import Budget
+from diplolens.calibration.loading import new_labels
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError
-from diplolens.graph.system import Pace, System, about
+from diplolens.graph.calibrating import calibrate
+from diplolens.graph.models import open_model
+from diplolens.graph.questions import needs_short_questions, with_questions
+from diplolens.graph.system import Pace, RunLog, System, about
 from diplolens.graph.team import Team, open_team
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
@@ -16,7 +20,7 @@ from diplolens.storage.hashing import content_hash
 
 @contextmanager
 def open_agents(
-    settings: Settings, codebook: Codebook, log: CallLog, budget: Budget
+    settings: Settings, codebook: Codebook, log: RunLog, budget: Budget
 ) -> Iterator[System]:
     from diplolens.graph.wiring import judge, wire
 
@@ -25,6 +29,7 @@ def open_agents(
         raise DiplolensError(
             f"{settings.fitted} was fitted to another codebook. Give it with --codebook."
         )
+    codebook = _with_questions(settings, codebook, fitted, log, budget)
     with open_team(settings, codebook, fitted, log, budget) as team:
         calibrations = team.aggregator.calibrations
         both = {"effort": settings.effort, "fitted": fitted.digest, "screener": settings.screener}
@@ -37,6 +42,8 @@ def open_agents(
             both["recall"] = recall
         if examples := [model.brief.examples for model in team.examiner.models.values()]:
             key["examples"] = content_hash("examples", examples)
+        if team.new_labels:
+            both["new_labels"] = [*team.new_labels.labels]
         if settings.agents:
             both["agents"] = [agent.name for agent in settings.agents]
             key["agents"] = [(agent.name, agent.identity) for agent in settings.agents]
@@ -50,7 +57,25 @@ def open_agents(
             _pace(team, settings),
             key,
             {**both, "system": "agents", "calibration": settings.calibration, "models": models},
+            partial(calibrate, team, shown=settings.progress) if team.new_labels else None,
         )
+
+
+def _with_questions(
+    settings: Settings, codebook: Codebook, fitted: Fitted, log: RunLog, budget: Budget
+) -> Codebook:
+    """A local model sees only the questions, and pays for each of their words on every post."""
+    new = new_labels(codebook, fitted, settings) if settings.effort != "fast" else ()
+    for labels, own in (
+        (codebook.techniques, settings.detector_model),
+        (codebook.narratives, settings.extractor_model),
+    ):
+        model = settings.model if own is None else own
+        lacking = [label for label in labels if label.id in new and not label.questions]
+        if lacking and settings.codebook and needs_short_questions(model):
+            with open_model(model, settings, codebook, log, budget) as opened:
+                codebook = with_questions(codebook, lacking, opened, settings.codebook)
+    return codebook
 
 
 def _pace(team: Team, settings: Settings) -> Pace:

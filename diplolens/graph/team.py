@@ -12,14 +12,17 @@ from diplolens.agents.adjudicator import Adjudicator
 from diplolens.agents.agent import Agent
 from diplolens.agents.evidence import EvidenceFinder
 from diplolens.agents.examiner import Examiner
+from diplolens.agents.new_labels import Embedder, NewLabelSpecialist
 from diplolens.agents.screener import Screener, SecondEncoder
-from diplolens.agents.specialists import NarrativeExtractor, TechniqueDetector
-from diplolens.backends.dispatch import Budget, CallLog
-from diplolens.calibration.loading import calibrated
+from diplolens.agents.specialists import Effort, NarrativeExtractor, TechniqueDetector
+from diplolens.backends.dispatch import Budget
+from diplolens.calibration.loading import calibrated, new_labels
+from diplolens.calibration.new_labels import CalibrationStore, NewLabels
 from diplolens.calibration.weights import ModelCalibration
-from diplolens.codebook.schema import PROPAGANDA, Codebook
+from diplolens.codebook.schema import Codebook, Label, Technique
 from diplolens.errors import DiplolensError
 from diplolens.graph.models import open_models
+from diplolens.graph.system import RunLog
 from diplolens.posts.readers.accounts import read_accounts
 from diplolens.screener.authors.attribution import Attributor
 from diplolens.screener.fitted import Fitted
@@ -39,6 +42,7 @@ class Team:
     adjudicator: Adjudicator
     evidence: EvidenceFinder | None
     pool: Executor
+    new_labels: NewLabels | None = None
 
     @property
     def agents(self) -> list[Agent]:
@@ -57,7 +61,7 @@ def identifier_for(settings: Settings, codebook: Codebook, fitted: Fitted) -> Ac
 
 @contextmanager
 def open_team(
-    settings: Settings, codebook: Codebook, fitted: Fitted, log: CallLog, budget: Budget
+    settings: Settings, codebook: Codebook, fitted: Fitted, log: RunLog, budget: Budget
 ) -> Iterator[Team]:
     identifier = identifier_for(settings, codebook, fitted)
     with open_models(settings, codebook, log, budget) as models:
@@ -69,7 +73,7 @@ def open_team(
                 role: calibrated(role, model.backend, examiner, codebook, fitted, settings)
                 for role, model in models.items()
             }
-        with form_team(settings, codebook, fitted, examiner, calibrations, identifier) as team:
+        with form_team(settings, codebook, fitted, examiner, calibrations, identifier, log) as team:
             yield team
 
 
@@ -81,43 +85,48 @@ def form_team(
     examiner: Examiner,
     calibrations: Mapping[Role, ModelCalibration],
     identifier: ActorIdentifier | None = None,
+    store: CalibrationStore | None = None,
 ) -> Iterator[Team]:
     screened, thresholds = _screened(settings, codebook, fitted), fitted.manifest.thresholds
-    same = fitted.same_techniques(codebook)
-    aggregator = SignalAggregator(codebook, screened, thresholds, calibrations, same)
+    untrained = new_labels(codebook, fitted, settings)
+    same = fitted.same_techniques(codebook.without(untrained))
+    aggregator = SignalAggregator(codebook, screened, thresholds, calibrations, same, new=untrained)
+    new = NewLabels(aggregator, settings.effort != "fast", store) if untrained else None
     identifier = identifier or identifier_for(settings, codebook, fitted)
     effort, second = settings.effort, screened and fitted.manifest.second
     adjudicator = Adjudicator(aggregator, effort, fitted.manifest.languages)
     rounds: list[list[Agent]] = [
-        [Screener(fitted, aggregator), *settings.agents],
+        [Screener(fitted, aggregator), *([Embedder(new)] if new else []), *settings.agents],
         [SecondEncoder(fitted, aggregator, effort)] if second else [],
-        [
-            *(TechniqueDetector(label, aggregator, effort) for label in codebook.techniques),
-            *(NarrativeExtractor(label, aggregator, effort) for label in codebook.narratives),
-        ],
+        [_specialist(label, aggregator, new, effort) for label in codebook.labels],
         [adjudicator],
     ]
     # A spare thread fills the core of one that is waiting for the interpreter's lock.
     pool = ThreadPoolExecutor(settings.threads + (settings.threads > 1))
     try:
-        evidence = EvidenceFinder(aggregator, examiner)
-        yield Team(
-            aggregator, identifier, [*filter(None, rounds)], examiner, adjudicator, evidence, pool
-        )
+        evidence = EvidenceFinder(aggregator)
+        rounds = [*filter(None, rounds)]
+        yield Team(aggregator, identifier, rounds, examiner, adjudicator, evidence, pool, new)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _specialist(
+    label: Label, aggregator: SignalAggregator, new: NewLabels | None, effort: Effort
+) -> Agent:
+    if new and label.id in new.labels:
+        return NewLabelSpecialist(label, new, effort)
+    kind = TechniqueDetector if isinstance(label, Technique) else NarrativeExtractor
+    return kind(label, aggregator, effort)
 
 
 def _screened(settings: Settings, codebook: Codebook, fitted: Fitted) -> frozenset[str]:
     learned = fitted.screened(codebook) if settings.screener else frozenset()
     if settings.effort != "fast":
         return learned
-    screened = fitted.screened(codebook, unseen=True) if learned else learned
-    if missing := [m for m in codebook.outputs if m not in screened and m != PROPAGANDA]:
-        raise DiplolensError(
-            f"--effort fast uses the screener alone, which has no signal for {', '.join(missing)}. "
-            "Use --effort balanced, or train it on these labels with `diplolens fit`."
-        )
+    if not settings.screener:
+        raise DiplolensError("--effort fast asks no LLM, so it cannot go with --no-screener.")
+    screened = fitted.screened(codebook, unseen=True)
     if unseen := sorted(screened - learned):
         _log.warning("No training post had %s, so no post gets it at `fast`.", ", ".join(unseen))
     return screened

@@ -70,6 +70,12 @@ def _labelling(dataset: Dataset) -> Iterator[str]:
         )
     elif settings.get("screener"):
         yield f"Its screener was fitted by the user (weights {settings['fitted']})."
+    if new := settings.get("new_labels"):
+        yield (
+            f"No weights were trained for {_counted(len(new), 'label')} ({', '.join(new)}). Posts "
+            "were scored for those from the codebook's descriptions, with an untuned text encoder "
+            f"{'and a language model ' * bool(settings['models'])}calibrated on these posts."
+        )
     for role, model in settings["models"].items():
         calibration = f" (calibration: {model['calibration']})" if model.get("calibration") else ""
         yield f"The model in the role “{role}” was {model['name']}{calibration}."

@@ -14,11 +14,14 @@ from diplolens.backends.dispatch import Budget, CallLog
 from diplolens.backends.opening import open_backend
 from diplolens.baselines.manifest import Baseline
 from diplolens.calibration import probing
-from diplolens.calibration.loading import fitted_calibration, unmeasured
+from diplolens.calibration.loading import fitted_calibration, new_labels, unmeasured
+from diplolens.calibration.weights import ModelCalibration
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained
+from diplolens.graph.calibrating import assume_calibration
 from diplolens.graph.documents import ByPassage
 from diplolens.graph.models import open_models
+from diplolens.graph.system import Sample
 from diplolens.graph.team import form_team
 from diplolens.graph.wiring import judge, wire
 from diplolens.posts.post import Post
@@ -30,6 +33,7 @@ from diplolens.runs.store.database import writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Model, Settings
+from diplolens.signals.aggregator import Role
 
 _SAMPLE = 300
 
@@ -96,18 +100,32 @@ def estimate_posts(
             return Estimate(0, 0, 0, 0, 0.0, 0.0)
         models = stack.enter_context(open_models(settings, codebook, recorder, Budget(), counter))
         examiner = Examiner(codebook, models)
-        calibrations, assumed = {}, probing.assumed(codebook)
-        for role, model in models.items():
-            known = fitted_calibration(model.backend.identity, codebook, fitted, settings)
-            if missing := unmeasured(known, codebook):
-                probing.measure(codebook, examiner, role, missing)  # So that probes are counted.
-            calibrations[role] = known.model_copy(update={"labels": assumed | known.labels})
+        calibrations = {
+            role: _assumed(role, examiner, codebook, fitted, settings) for role in models
+        }
         team = stack.enter_context(form_team(settings, codebook, fitted, examiner, calibrations))
-        probes, started = len(calls), time.perf_counter()
-        ByPassage(partial(judge, wire(team).compile()), settings, codebook, _SAMPLE)(sample)
+        by_passage = ByPassage(partial(judge, wire(team).compile()), settings, codebook, _SAMPLE)
         scale = total / max(len(sample), 1)
+        if team.new_labels:
+            parts = [part for post in sample for part in by_passage.parts(post)]
+            assume_calibration(team, Sample(parts, round(len(parts) * scale)))
+        probes, started = len(calls), time.perf_counter()
+        by_passage(sample)
         screening = Estimate(total, 0, 0, 0, 0.0, (time.perf_counter() - started) * scale)
         return _add(_add(screening, calls[:probes], 1), calls[probes:], scale)
+
+
+def _assumed(
+    role: Role, examiner: Examiner, codebook: Codebook, fitted: Fitted, settings: Settings
+) -> ModelCalibration:
+    """The model's fitted weights, or else a strong model's. Probes are put, to be counted."""
+    new = new_labels(codebook, fitted, settings)
+    trained, identity = codebook.without(new), examiner.models[role].backend.identity
+    known = fitted_calibration(identity, trained, fitted, settings)
+    if missing := unmeasured(known, trained):
+        probing.measure(trained, examiner, role, missing)
+    biases = probing.measure_biases(codebook, examiner, role, new)
+    return known.model_copy(update={"labels": probing.assumed(trained) | known.labels | biases})
 
 
 def _sample(posts: Iterable[Post], size: int) -> tuple[list[Post], int]:

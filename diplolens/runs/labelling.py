@@ -11,6 +11,8 @@ from diplolens.backends.dispatch import Budget
 from diplolens.baselines.manifest import Baseline
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import DiplolensError, explained, needing
+from diplolens.graph.calibrating import draw_sample
+from diplolens.graph.documents import ByPassage
 from diplolens.graph.system import System
 from diplolens.posts.post import Post
 from diplolens.posts.readers.record import Layout
@@ -156,6 +158,8 @@ def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool, Accoun
             drop_outdated_verdicts(run.database, number, accounts.attributions)
         if settings.ray:
             recorder.commit()  # The workers' answers are stored by another process.
+        if not _calibrate(system, settings, map(accounts.attributed, recorder.shuffled())):
+            return 0, True, accounts
         total, done = recorder.count_pending(number), 0
         pending = map(accounts.attributed, recorder.pending(number, system.pace.posts))
         batches = _by_length(pending, system.pace.posts)
@@ -167,6 +171,15 @@ def _work(run: Run, given: Input, settings: Settings) -> tuple[int, bool, Accoun
                 done += len(outcomes)
         recorder.commit()
         return done, budget.exhausted, accounts
+
+
+def _calibrate(system: System, settings: Settings, shuffled: Iterable[dict[int, Post]]) -> bool:
+    """False if the cost limit stopped the calibration of new labels."""
+    if system.calibrate is None:
+        return True
+    split = ByPassage(system.judge, settings, system.codebook, system.pace.posts).parts
+    posts = (post for batch in shuffled for post in batch.values())
+    return system.calibrate(draw_sample(posts, system.codebook, split))
 
 
 def _open(

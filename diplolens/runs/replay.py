@@ -37,6 +37,9 @@ class ReplayLog(Recorder):
             self.record(Call(call.model, reply, used.seconds, 0.0), list(answers))
         return super().recall(keys)
 
+    def recall_calibration(self) -> str | None:
+        return self._answers.recall_calibration()
+
 
 class ReplayBackend(Backend):
     """Stands for a run's model, and opens the real one only for a question that is new."""

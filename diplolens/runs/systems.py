@@ -5,20 +5,20 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 from diplolens import __version__
-from diplolens.backends.dispatch import Budget, CallLog
+from diplolens.backends.dispatch import Budget
 from diplolens.baselines.manifest import Baseline
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import needing
 from diplolens.graph.documents import ByPassage
 from diplolens.graph.opening import open_agents
-from diplolens.graph.system import System
+from diplolens.graph.system import RunLog, System
 from diplolens.settings import Settings
 
 
 @contextmanager
-def open_system(settings: Settings, log: CallLog, budget: Budget) -> Iterator[System]:
-    codebook = Codebook.load(settings.codebook)
-    with _opened(settings, codebook, log, budget) as system:
+def open_system(settings: Settings, log: RunLog, budget: Budget) -> Iterator[System]:
+    with _opened(settings, Codebook.load(settings.codebook), log, budget) as system:
+        codebook = system.codebook
         shown = {
             "version": __version__,
             "codebook": f"{codebook.name}, version {codebook.version}",
@@ -31,7 +31,7 @@ def open_system(settings: Settings, log: CallLog, budget: Budget) -> Iterator[Sy
 
 
 def _opened(
-    settings: Settings, codebook: Codebook, log: CallLog, budget: Budget
+    settings: Settings, codebook: Codebook, log: RunLog, budget: Budget
 ) -> AbstractContextManager[System]:
     if settings.system != "agents":
         from diplolens.baselines.one_call import open_one_call

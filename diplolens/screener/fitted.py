@@ -12,6 +12,7 @@ from diplolens.calibration.weights import ModelCalibration, Rule
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.errors import DiplolensError
 from diplolens.hub import announce_download
+from diplolens.posts.text import plain, words
 from diplolens.screener.authors.model import SHIPPED, AuthorModel
 from diplolens.screener.encoder import Encoder, Vocabulary
 from diplolens.screener.ngrams import NgramModel
@@ -87,6 +88,21 @@ class Fitted:
         }
         techniques = any(technique.id in found for technique in codebook.techniques)
         return frozenset(found | {PROPAGANDA} if techniques else found)
+
+    def new_labels(self, codebook: Codebook) -> frozenset[str]:
+        """Those that it has not been trained on, as they are now defined."""
+        return frozenset(x.id for x in codebook.labels) - self.screened(codebook, unseen=True)
+
+    def log_odds(self, author: str, text: str) -> dict[str, float]:
+        """The screener's, for all that it was trained on. `author` is the encoder's context."""
+        scores = self.reader.read(author, plain(text), words(text)).log_odds.T.tolist()
+        return {
+            label: blend.encoder * encoder + blend.ngrams * ngrams + blend.bias
+            for label, (encoder, ngrams) in zip(
+                self.manifest.definition_hashes, scores, strict=True
+            )
+            if (blend := self.manifest.blends.get(label))
+        }
 
     def same_techniques(self, codebook: Codebook) -> bool:
         return codebook.definition_hashes.get(PROPAGANDA) == self.manifest.definition_hashes.get(

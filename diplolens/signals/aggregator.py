@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from diplolens.calibration.weights import ModelCalibration, Rule
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.signals.maths import logit, sigmoid
-from diplolens.signals.weights import Family, Thresholds
+from diplolens.signals.weights import UNTRAINED, Family, Thresholds
 
 Role = Literal["detector", "extractor", "adjudicator"]
 ROLES: tuple[Role, ...] = ("detector", "extractor", "adjudicator")
@@ -46,6 +46,8 @@ class SignalAggregator:
     calibrations: Mapping[Role, ModelCalibration]
     same_techniques: bool = True
     """Whether the codebook has just the techniques that propaganda was learned from."""
+    new: frozenset[str] = frozenset()
+    """The labels that are judged from their descriptions. They have weights of their own."""
 
     @cached_property
     def gated(self) -> frozenset[str]:
@@ -54,7 +56,7 @@ class SignalAggregator:
         trained = self.screened | {label for label, e in entries.items() if e.method == "fitted"}
         if PROPAGANDA not in trained:
             return frozenset()
-        ids = (technique.id for technique in self.codebook.techniques)
+        ids = (t.id for t in self.codebook.techniques if t.id not in self.new)
         return frozenset(label for label in ids if self.same_techniques or label in trained)
 
     @cached_property
@@ -77,14 +79,14 @@ class SignalAggregator:
         return "extractor" if self.family[label] == "narrative" else "detector"
 
     def rule(self, label: str) -> Rule:
-        if (calibrations := self.calibrations.get(self.role(label))) is None:
+        if label in self.new or (calibrations := self.calibrations.get(self.role(label))) is None:
             return _NO_RULE
         entry = calibrations.labels[label]
         return entry.beside_screener if label in self.screened else entry.alone
 
     def base(self, label: str) -> float:
         """A label's log-odds before any signal."""
-        if label in self.screened:
+        if label in self.screened or label in self.new:
             return 0.0
         free = self.family[label] == "technique" and label not in self.gated
         return self.rule(label).base + _RARER_OVERALL * free
@@ -95,6 +97,8 @@ class SignalAggregator:
     def thresholds(self, label: str) -> Thresholds:
         if label in self.screened:
             return self.screener_thresholds
+        if label in self.new:
+            return UNTRAINED
         return self.calibrations[self.role(label)].thresholds_alone
 
     def threshold(self, label: str, log_odds: Mapping[str, float]) -> float:

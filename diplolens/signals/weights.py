@@ -21,6 +21,10 @@ class Thresholds(Numbers):
     leaning: float = 0.2
 
 
+UNTRAINED = Thresholds(technique=0.3, narrative=0.3, leaning=0.2)
+"""For labels that are known only by their descriptions."""
+
+
 class Blend(Numbers):
     """How the screener's two signals add up to a label's log-odds."""
 

@@ -10,7 +10,7 @@ import ray
 from diplolens.backends.dispatch import Budget, Call
 from diplolens.codebook.schema import Codebook
 from diplolens.errors import explained
-from diplolens.graph.system import Pace, System
+from diplolens.graph.system import Pace, Sample, System
 from diplolens.posts.post import Post
 from diplolens.runs.store.database import connect
 from diplolens.runs.store.recorder import Recorder
@@ -38,6 +38,19 @@ class _RemoteLog:
 
     def record(self, call: Call, keys: Sequence[bytes]) -> int:
         return int(self._call("record", call, keys))
+
+    def recall_embeddings(self, texts: Sequence[str]) -> Mapping[str, bytes]:
+        return dict(self._call("recall_embeddings", texts))
+
+    def record_embeddings(self, embeddings: Mapping[str, bytes]) -> None:
+        self._call("record_embeddings", embeddings)
+
+    def recall_calibration(self) -> str | None:
+        calibration: str | None = self._call("recall_calibration")
+        return calibration
+
+    def record_calibration(self, calibration: str) -> None:
+        self._call("record_calibration", calibration)
 
     def reply_to(self, call: int) -> str:
         return str(self._call("reply_to", call))
@@ -68,6 +81,11 @@ class Worker:
     def describe(self) -> tuple[Codebook, Pace, Mapping[str, Any], Mapping[str, Any]]:
         system = self._opened()
         return system.codebook, system.pace, system.key, system.shown
+
+    def calibrate(self, sample: Sample) -> bool:
+        """One worker does this. The others then find the calibration in the run file."""
+        calibrate = self._opened().calibrate
+        return calibrate is None or calibrate(sample)
 
     def judge(self, posts: list[Post]) -> list[Outcome]:
         return self._opened().judge(posts)

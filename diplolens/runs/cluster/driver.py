@@ -13,7 +13,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from diplolens.errors import DiplolensError
-from diplolens.graph.system import Pace, System
+from diplolens.graph.system import Pace, Sample, System
 from diplolens.posts.post import Post
 from diplolens.runs.cluster.actors import Ledger, Worker
 from diplolens.runs.cluster.connection import LOCAL, connected
@@ -76,7 +76,11 @@ def _shared(workers: list[Any]) -> System:
             idle.put(worker)
         return outcomes
 
-    return System(codebook, judge, Pace(pace.posts, len(workers) * _QUEUED), key, shown)
+    def calibrate(sample: Sample) -> bool:
+        return bool(ray.get(workers[0].calibrate.remote(sample)))
+
+    pace = Pace(pace.posts, len(workers) * _QUEUED)
+    return System(codebook, judge, pace, key, shown, calibrate if "new_labels" in shown else None)
 
 
 def _awaited(calls: list[Any]) -> list[Any]:

@@ -57,6 +57,7 @@ def erase_calls(database: sqlite3.Connection) -> None:
         for statement in (
             "DELETE FROM answers WHERE call IN erased_calls",
             "UPDATE calls SET prompt = '[]', reply = '', error = NULL WHERE id IN erased_calls",
+            "DELETE FROM calibrations",  # They were learned from the posts.
             "DROP TABLE needed",
         ):
             database.execute(statement)

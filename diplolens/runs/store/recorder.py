@@ -13,7 +13,7 @@ from diplolens.posts.post import Post, Row
 from diplolens.runs.store.database import begin, digest, scalar, text_id, to_json
 from diplolens.runs.store.embeddings import read_embeddings, write_embeddings
 from diplolens.runs.store.erasing import scrub
-from diplolens.runs.store.inputs import write_rows
+from diplolens.runs.store.inputs import POST_FIELDS, write_rows
 from diplolens.signals.trace import Outcome, Step
 
 _PENDING = """
@@ -21,6 +21,9 @@ FROM posts p WHERE p.id > ?
 AND EXISTS (SELECT 1 FROM rows WHERE post = p.id AND skipped IS NULL)
 AND NOT EXISTS (SELECT 1 FROM verdicts WHERE settings = ? AND post = p.id AND error IS NULL)
 """
+_LATEST = "(SELECT id FROM settings ORDER BY used DESC)"
+_SHUFFLED = """FROM posts p WHERE digest > ?
+AND EXISTS (SELECT 1 FROM rows WHERE post = p.id AND skipped IS NULL) ORDER BY digest LIMIT 1000"""
 
 
 class Recorder:
@@ -101,8 +104,7 @@ class Recorder:
 
     def pending(self, settings: int, size: int) -> Iterator[dict[int, Post]]:
         """Batches of the posts that have no verdict under these settings, failed ones included."""
-        fields = ", ".join(Post.__match_args__)
-        query = f"SELECT id, {fields} {_PENDING} ORDER BY id LIMIT ?"
+        query = f"SELECT id, {POST_FIELDS} {_PENDING} ORDER BY id LIMIT ?"
         after = 0
         while True:
             with self._lock:
@@ -111,6 +113,17 @@ class Recorder:
                 return
             after = found[-1][0]
             yield {number: Post(*values) for number, *values in found}
+
+    def shuffled(self) -> Iterator[dict[int, Post]]:
+        """Batches of all the posts to label, in a random order that the input's does not change."""
+        query, after = f"SELECT digest, id, {POST_FIELDS} {_SHUFFLED}", b""
+        while True:
+            with self._lock:
+                found = self._database.execute(query, [after]).fetchall()
+            if not found:
+                return
+            after = found[-1][0]
+            yield {number: Post(*values) for _, number, *values in found}
 
     def save(self, settings: int, outcomes: Mapping[int, Outcome], seconds: float) -> None:
         with self._transaction() as database:
@@ -176,6 +189,16 @@ class Recorder:
     def record_embeddings(self, embeddings: Mapping[str, bytes]) -> None:
         with self._transaction() as database:
             write_embeddings(database, embeddings)
+
+    def recall_calibration(self) -> str | None:
+        found: str | None = self._scalar(
+            f"SELECT json FROM calibrations WHERE settings = {_LATEST}"
+        )
+        return found
+
+    def record_calibration(self, calibration: str) -> None:
+        with self._transaction() as database:
+            database.execute(f"REPLACE INTO calibrations VALUES ({_LATEST}, ?)", [calibration])
 
     def reply_to(self, call: int) -> str:
         return str(self._scalar("SELECT reply FROM calls WHERE id = ?", call))

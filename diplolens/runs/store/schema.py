@@ -112,6 +112,8 @@ ALTER TABLE calls ADD COLUMN cache_write_tokens INTEGER NOT NULL DEFAULT 0;
 
 -- The key is a digest of the plain text of a post or a passage. The vector is in float16.
 CREATE TABLE embeddings (key BLOB PRIMARY KEY, vector BLOB NOT NULL);
+-- What was learned about new labels from the run's own posts.
+CREATE TABLE calibrations (settings INTEGER PRIMARY KEY REFERENCES settings, json TEXT NOT NULL);
 """
 
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
