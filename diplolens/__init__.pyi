@@ -38,6 +38,7 @@ from .runs.frames import label_frame as label_frame
 from .runs.labelling import explain as explain
 from .runs.labelling import export as export
 from .runs.labelling import label as label
+from .runs.similar import similar as similar
 from .runs.store.reviews import Marks as Marks
 from .runs.store.run import Run as Run
 from .screener.training.fitting import fit as fit

@@ -12,6 +12,7 @@ import diplolens
 from diplolens.cli import options
 from diplolens.cli.options import AsJson, CodebookFile, RunFile, takes
 from diplolens.errors import DiplolensError
+from diplolens.terminal import print_json
 
 if TYPE_CHECKING:
     from diplolens.settings import Settings
@@ -46,6 +47,25 @@ def trace(
             raise DiplolensError(f"{run} has no post with the id {id}.")
         for each in chain([first], found):
             traces.show(each, as_json=as_json)
+
+
+@app.command()
+def similar(
+    run: RunFile,
+    id: Annotated[str, Argument(help="A post's id.")],
+    limit: Annotated[int, Option(min=1, help="Posts to show.")] = 20,
+    exact: Annotated[
+        bool,
+        Option("--exact", help="Embed every post, not a shortlist, and keep that in the run file."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the posts of a run that are closest in meaning to one, in any language."""
+    from diplolens.cli import traces
+
+    settings = diplolens.Settings(progress=True)
+    found = diplolens.similar(run, id, limit=limit, exact=exact, settings=settings)
+    (print_json if as_json else traces.show_similar)(found)
 
 
 @app.command()

@@ -1,7 +1,8 @@
 """Showing one post's verdict, and the steps that led to it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
 from rich.console import Console, Group
 from rich.text import Text
@@ -11,6 +12,12 @@ from diplolens.runs.diff import Diff
 from diplolens.runs.store.results import Result
 from diplolens.runs.store.run import Trace
 from diplolens.terminal import escape_controls, print_json
+
+if TYPE_CHECKING:
+    from diplolens.runs.similar import SimilarPost
+
+_SHOWN = 600
+"""Characters of a similar post."""
 
 
 @cache
@@ -56,6 +63,16 @@ def show(trace: Trace, *, as_json: bool) -> None:
         return
     console().print(*verdict_lines(trace.result), "", sep="\n")
     console().print(Group(*views.steps(trace.steps)), "", width=min(console().width, 90))
+
+
+def show_similar(posts: "Iterable[SimilarPost]") -> None:
+    for post in posts:
+        about = [f"{post.similarity:.2f}", post.actor, *post.techniques, *post.narratives]
+        about += [f"and {len(post.copies):,} with the same text"] * bool(post.copies)
+        details = views.text("  ".join(filter(None, about)), "cyan")
+        shown = " ".join(post.text[:_SHOWN].split()) + "…" * (len(post.text) > _SHOWN)
+        console().print(Text.assemble(views.text(post.id, "bold"), "  ", details), soft_wrap=True)
+        console().print(views.text(shown), "", sep="\n")
 
 
 def show_diff(diff: Diff, *, as_json: bool) -> None:

@@ -37,7 +37,8 @@ class Debugger(App[None]):
         codebook = self._stored.codebook
         paired = Gold(gold, path, codebook) if gold else None
         coder = self._stored.reviews.coder_named(coder or DEFAULT_CODER)
-        self.browser = Browser(self._stored, path.name, paired, coder)
+        threads = settings.threads if settings else 1
+        self.browser = Browser(self._stored, path.name, paired, coder, threads)
         self._lab: tuple[object, Lab] | None = None
         self._experiments = stack.enter_context(ThreadPoolExecutor(1))
 

@@ -19,6 +19,7 @@ from diplolens.debugger.dialogs import Choice, Notice, Question
 from diplolens.debugger.filters import NO_ACTOR, Filter, Finder, Gold
 from diplolens.debugger.post_list import PostList
 from diplolens.debugger.review_screen import review_of
+from diplolens.debugger.together_screen import TogetherScreen, corrections
 from diplolens.debugger.views import text
 from diplolens.debugger.words import in_words
 from diplolens.errors import DiplolensError
@@ -36,9 +37,11 @@ Enter    Give the trace the whole window, or go back
 /        Search the text, id and account
 a l      Only one actor, or one label
 u f g    Only the uncertain, the failed, or those that differ from --gold
+s        Only the posts that are like this one, the closest first
 Esc      Clear the filters
 e        Experiment with this post
 c        Accept or correct this post, and those listed after it
+t        Correct one label of several listed posts together
 r        Review the listed posts, the least certain first
 R        Code a random sample blind, to correct the report's shares
 d        Settle the coders' disagreements
@@ -59,6 +62,8 @@ class Browser(Screen[None]):
         Binding("u", "flip('uncertain')", "Uncertain"),
         Binding("f", "flip('failed')", show=False),
         Binding("g", "flip('disagrees')", show=False),
+        Binding("s", "similar", "Similar"),
+        Binding("t", "together", show=False),
         Binding("e", "experiment", "Experiment"),
         Binding("r", "review('uncertain')", "Review"),
         Binding("R", "review('random')", show=False),
@@ -77,9 +82,9 @@ class Browser(Screen[None]):
             super().__init__()
             self.trace = trace
 
-    def __init__(self, run: Run, name: str, gold: Gold | None, coder: str) -> None:
+    def __init__(self, run: Run, name: str, gold: Gold | None, coder: str, threads: int) -> None:
         super().__init__()
-        self._coder = coder
+        self._coder, self._threads, self._comparing = coder, threads, False
         self._run, self._title, self._finder = run, name, Finder(Catalogue(run), gold)
         self._filter, self._tab, self.loaded = Filter(), 0, False
         self._posts = PostList(lambda entry: self._finder.catalogue.final(entry))
@@ -113,7 +118,7 @@ class Browser(Screen[None]):
 
     def _follow(self) -> None:
         catalogue = self._finder.catalogue
-        if not self.loaded or not self.is_current:
+        if not self.loaded or not self.is_current or self._comparing:
             return
         if catalogue.outdated:
             self._run.reload()
@@ -123,6 +128,7 @@ class Browser(Screen[None]):
             except DiplolensError as error:
                 self.notify(escape_controls(str(error)), severity="error", markup=False)
             self._finder = Finder(Catalogue(self._run), self._finder.gold)
+            self._filter = replace(self._filter, like=None)  # Its positions are of the old input.
             self._posts.show([])
             self._load()
         elif fresh := catalogue.follow():
@@ -242,19 +248,51 @@ class Browser(Screen[None]):
 
         self.app.push_screen(Question("Your name, as a coder", self._coder), named)
 
-    def action_review(self, order: str) -> None:
-        if order != "listed" and not self.loaded:
+    def _is_ready(self) -> bool:
+        if not self.loaded:
             self.notify("The run is still being read. Try again in a moment.")
+        return self.loaded
+
+    def _reviewed(self, _: None) -> None:
+        self._apply(self._filter)
+        self._show_trace()
+
+    def action_review(self, order: str) -> None:
+        if order != "listed" and not self._is_ready():
             return
         listed, current = self._posts.entries, self._posts.current
         if order == "listed":
             listed = listed[listed.index(current) if current else 0 :]
+        screen = review_of(order, self._finder.catalogue, listed, self._coder)
+        self.app.push_screen(screen, self._reviewed)
 
-        def done(_: None) -> None:
-            self._apply(self._filter)
-            self._show_trace()
+    @work(group="similar")
+    async def action_similar(self) -> None:
+        if self._comparing or not self._is_ready() or not (entry := self._posts.current):
+            return
+        self._comparing = self._posts.loading = True
+        try:
+            like = await asyncio.to_thread(self._finder.like, entry, self._threads)
+        except DiplolensError as error:
+            self.notify(escape_controls(str(error)), severity="error", markup=False)
+            return
+        finally:
+            self._comparing = self._posts.loading = False
+            self._posts.focus()
+        self._apply(Filter(like))
+        self.query_one(Input).clear()
+        self.notify("t corrects several of these together.")
 
-        self.app.push_screen(review_of(order, self._finder.catalogue, listed, self._coder), done)
+    def action_together(self) -> None:
+        catalogue, listed = self._finder.catalogue, self._posts.entries
+
+        def chosen(correction: tuple[str, str] | None) -> None:
+            if correction:
+                screen = TogetherScreen(catalogue, listed, self._coder, *correction)
+                self.app.push_screen(screen, self._reviewed)
+
+        choices = corrections(self._run.codebook, listed)
+        self.app.push_screen(Choice("Correct several posts to", choices), chosen)
 
     def action_experiment(self) -> None:
         if (entry := self._posts.current) and entry.text.strip():

@@ -2,17 +2,25 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.evaluation.pairing import pair_up, read_labels
 from diplolens.posts.post import Labels
+from diplolens.posts.text import plain
 from diplolens.runs.store.catalogue import Catalogue, Entry
+from diplolens.runs.store.database import reading
+from diplolens.runs.store.embeddings import RunEmbeddings
+
+if TYPE_CHECKING:
+    from diplolens.runs.similar import SimilarityIndex
 
 NO_ACTOR = "no actor"
 UNCERTAIN = 1 / 3
+_SIMILAR_POSTS = 100
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -22,7 +30,16 @@ def searchable(text: str) -> str:
 
 
 @dataclass(frozen=True)
+class Likeness:
+    """A post's id, and the rank of each row that is like it, by position."""
+
+    id: str
+    ranks: Mapping[int, int]
+
+
+@dataclass(frozen=True)
 class Filter:
+    like: Likeness | None = None
     words: str = ""
     actor: str | None = None
     label: str | None = None
@@ -31,7 +48,8 @@ class Filter:
     disagrees: bool = False
 
     def __str__(self) -> str:
-        parts = [self.words and f"“{self.words}”", self.actor, self.label]
+        parts = [f"like {self.like.id}" if self.like else None]
+        parts += [self.words and f"“{self.words}”", self.actor, self.label]
         parts += ["uncertain" * self.uncertain, "failed" * self.failed]
         return ", ".join(filter(None, [*parts, "differs from gold" * self.disagrees]))
 
@@ -78,6 +96,7 @@ class Finder:
         self.catalogue, self.gold = catalogue, gold
         self._words: dict[int, str] = {}
         self._disagreeing: set[int] = set()
+        self._index: SimilarityIndex | None = None
 
     def index(self, entries: Iterable[Entry]) -> None:
         for e in entries:
@@ -85,8 +104,25 @@ class Finder:
             if self.gold and self.gold.differences(e):
                 self._disagreeing.add(e.position)
 
+    def like(self, entry: Entry, threads: int) -> Likeness:
+        """Takes seconds, so it is called from another thread, with a connection of its own."""
+        from diplolens.runs.similar import SimilarityIndex
+
+        texts = {e.position: plain(e.text) for e in self.catalogue.entries}
+        if self._index is None:
+            assert self.catalogue.run.path is not None
+            with reading(self.catalogue.run.path) as database:
+                self._index = SimilarityIndex(texts.values(), RunEmbeddings(database), threads)
+        nearest = self._index.nearest(texts[entry.position], _SIMILAR_POSTS)
+        order = {text: rank for rank, text in enumerate(nearest, 1)}
+        ranks = {position: order[text] for position, text in texts.items() if text in order}
+        return Likeness(entry.id, ranks | {entry.position: 0})
+
     def find(self, wanted: Filter, among: list[Entry] | None = None) -> list[Entry]:
         found = self.catalogue.entries if among is None else among
+        if like := wanted.like:
+            alike = (e for e in found if e.position in like.ranks)
+            found = sorted(alike, key=lambda e: like.ranks[e.position])
         if wanted.failed:
             found = [e for e in found if e.failed]
         if wanted.disagrees:
