@@ -1,4 +1,4 @@
-"""Another codebook: SemEval-2021 Task 6, on the LLM alone and after `fit`. It resumes."""
+"""Another codebook: SemEval-2021 Task 6, on the LLM alone and after full training. It resumes."""
 
 import json
 from collections import Counter
@@ -7,7 +7,7 @@ from statistics import fmean
 
 import diplolens
 from benchmarks.common import parser, row
-from diplolens import Codebook, Settings
+from diplolens import Codebook, Recipe, Settings
 
 BOOK = Path(__file__).parents[1] / "examples" / "semeval2021.yaml"
 
@@ -30,7 +30,9 @@ def main() -> None:
     row("System", "Micro-F1", "Mean AUC", *common)
     row("Always the three commonest", micro_f1(diplolens.evaluate(guesses, dev, codebook=BOOK)))
 
-    fitted = diplolens.fit(train, work / "semeval", settings=Settings(codebook=BOOK))
+    fitted = diplolens.fit(
+        train, work / "semeval", settings=Settings(codebook=BOOK), recipe=Recipe()
+    )
     for name, options in (("fit, fast", {"fitted": fitted, "effort": "fast"}), ("LLM alone", {})):
         settings = Settings(codebook=BOOK, progress=True, **options)
         run = diplolens.label(dev, run=work / "semeval.run", settings=settings).run

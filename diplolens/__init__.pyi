@@ -42,6 +42,7 @@ from .runs.similar import similar as similar
 from .runs.store.reviews import Marks as Marks
 from .runs.store.run import Run as Run
 from .screener.training.fitting import fit as fit
+from .screener.training.fitting import fit_scores as fit_scores
 from .screener.training.recipe import Recipe as Recipe
 from .settings import Settings as Settings
 from .signals.trace import Signal as Signal

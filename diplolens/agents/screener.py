@@ -19,8 +19,8 @@ from diplolens.signals.maths import Floats
 from diplolens.signals.trace import Signal, Word
 
 ENCODER, NGRAMS = "encoder", "n-grams"
-EMBEDDING, TAUGHT = "embedding", "taught head"
-TRAINED_SOURCES = (ENCODER, NGRAMS, SECOND, EMBEDDING, TAUGHT)
+EMBEDDING, TAUGHT, FITTED = "embedding", "taught head", "fitted head"
+TRAINED_SOURCES = (ENCODER, NGRAMS, SECOND, EMBEDDING, TAUGHT, FITTED)
 _WORDS_FROM = -3.0
 """Below these log-odds, a chance of one in twenty, a label's words are not kept."""
 _WORDS_FOR, _WEAKEST_WORD = 3, 0.05
@@ -32,16 +32,19 @@ class TrainedReader(Agent):
     def __init__(self, fitted: Fitted, aggregator: SignalAggregator) -> None:
         self._fitted, self._aggregator = fitted, aggregator
         self._columns = {label: n for n, label in enumerate(fitted.manifest.definition_hashes)}
+        self._labels = aggregator.screened & fitted.encoded(aggregator.codebook, unseen=True)
 
     @abstractmethod
     def signal(self, case: Case, label: str, source: str, log_odds: float) -> Signal:
         """The signal, with its weight, for these log-odds of one of its models."""
 
+    def _author(self, case: Case) -> str:
+        return context(self._aggregator.codebook.name_of(case.identity.actor), case.post.kind)
+
     def _read_with(self, reader: Reader, case: Case) -> tuple[list[str], Reading]:
         """The post's screened labels, and the reading of just those."""
-        labels = [label for label in case.log_odds if label in self._aggregator.screened]
-        author = context(self._aggregator.codebook.name_of(case.identity.actor), case.post.kind)
-        reading = reader.read(author, plain(case.post.text), case.words)
+        labels = [label for label in case.log_odds if label in self._labels]
+        reading = reader.read(self._author(case), plain(case.post.text), case.words)
         columns = [self._columns[label] for label in labels]
         return labels, Reading(*(part[..., columns] for part in reading))
 
@@ -54,7 +57,7 @@ class Screener(TrainedReader):
     def __init__(self, fitted: Fitted, aggregator: SignalAggregator) -> None:
         super().__init__(fitted, aggregator)
         self._blends = fitted.manifest.blends
-        self._reader = fitted.reader if aggregator.screened else None
+        self._reader = fitted.reader if self._labels else None
 
     def plan(self, case: Case) -> Plan:
         return Plan("read the post") if self._reader else Plan("not used", reads=False)
@@ -111,7 +114,7 @@ class SecondEncoder(TrainedReader):
         chances = (
             rule.chance_of_change(log_odds[label], aggregator.threshold(label, log_odds))
             for label, rule in self._rules.items()
-            if label in log_odds and label in aggregator.screened
+            if label in log_odds and label in self._labels
             if label not in aggregator.gated or aggregator.is_propaganda(log_odds)
         )
         if (chance := max(chances, default=0.0)) < _WORTH_READING:

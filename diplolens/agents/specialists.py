@@ -70,6 +70,8 @@ class TechniqueDetector(Specialist):
     role = "detector"
 
     def _chances_of_change(self, case: Case) -> dict[str, float]:
+        if self.label not in self._aggregator.gated:
+            return super()._chances_of_change(case)
         flips = self._chance_for(PROPAGANDA, case)
         flagged = 1 - flips if self._aggregator.is_propaganda(case.log_odds) else flips
         terms = self._aggregator.rule(PROPAGANDA).terms

@@ -172,6 +172,10 @@ def fit(
     settings: "Settings",
     layout: "Layout",
     output: Annotated[Path, Option("--output", "-o", help="The fitted folder.")],
+    full: Annotated[
+        bool,
+        Option("--full", help="Train anew, without the shipped weights. For thousands of posts."),
+    ] = False,
     encoder: Annotated[
         str | None,
         Option(help="A BERT or XLM-R encoder on the hub. By default, multilingual MiniLM."),
@@ -185,9 +189,11 @@ def fit(
     invented: Annotated[
         list[Path] | None, Option(help="A file of invented posts, which is only trained on.")
     ] = None,
-    epochs: Annotated[int, Option(min=1, help="Passes over the posts.")] = 3,
+    epochs: Annotated[
+        int | None, Option(min=1, help="Passes over the posts. By default, 3.")
+    ] = None,
     seed: Annotated[
-        int, Option(min=0, help="Decides the held-out posts, and the order of training.")
+        int, Option(min=0, help="In full training, decides the held-out posts and the order.")
     ] = 0,
     llm_posts: Annotated[int, Option(min=1, help="Held-out posts to ask the LLM about.")] = 300,
     run: Annotated[
@@ -197,24 +203,34 @@ def fit(
         bool, Option("--overwrite", help="Replace a folder fitted to other posts.")
     ] = False,
 ) -> None:
-    """Train on labelled files or on a run with its reviews, for `label --fitted`.
+    """Learn from labelled files or from a run's reviews, for `label --fitted`.
 
-    Run the same command again to resume. With --effort balanced or thorough,
-    it also learns how far to trust the LLM.
+    It adds to the shipped weights in seconds, and prints held-out scores before and after.
+    --full trains anew, and so do --encoder, --second-encoder, --epochs, --model-labelled and
+    --invented. So does --effort balanced or thorough, which also learns how far to trust the LLM.
+    Run full training again to resume.
     """
-    recipe = diplolens.Recipe(encoder or diplolens.Recipe.encoder, epochs, seed, second_encoder)
+    from diplolens.cli import scores
+
+    default = diplolens.Recipe()
+    recipe = diplolens.Recipe(
+        encoder or default.encoder, epochs or default.epochs, seed, second_encoder
+    )
+    asks_llm = "effort" in settings.model_fields_set and settings.effort != "fast"
+    anew = full or encoder or second_encoder or epochs or model_labelled or invented or asks_llm
     diplolens.fit(
         labelled,
         output,
         settings=settings,
         layout=layout,
-        recipe=recipe,
+        recipe=recipe if anew else None,
         llm_posts=llm_posts,
         model_labelled=model_labelled or (),
         invented=invented or (),
         run=run,
         overwrite=overwrite,
     )
+    scores.show_fit(diplolens.fit_scores(output))
     say(f"Fitted. Use it with: diplolens label POSTS --fitted {output}")
 
 

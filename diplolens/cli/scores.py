@@ -1,5 +1,7 @@
 """Showing scores: of one system, of several, and of a training."""
 
+from collections.abc import Mapping
+from statistics import fmean
 from typing import TYPE_CHECKING
 
 from rich import box
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from diplolens.evaluation.agreement import Agreement
     from diplolens.evaluation.compare import Standing
     from diplolens.evaluation.reliability import Reliability
+    from diplolens.screener.heads import Score
 
 
 def plain_table(*columns: str) -> Table:
@@ -63,6 +66,28 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         out.print(f"Left out, with no case on either side: {', '.join(absent)}.")
     if any(own.too_few for own in with_cases.values()):
         out.print(f"* Fewer than {ENOUGH_CASES} cases: too few to judge.")
+
+
+def show_fit(scores: "Mapping[str, Score]") -> None:
+    table = plain_table("Label", "Posts", "Cases", "F1", "Mistakes", "Change")
+    table.columns[0].overflow = "fold"
+    for label, own in scores.items():
+        if (old := own.before) and (new := own.after):
+            table.add_row(
+                label + " *" * (own.against == "the LLM"),
+                *(f"{own.posts:,}", f"{own.cases:,}"),
+                *(f"{old.f1:.3f} to {new.f1:.3f}", f"{old.mistakes:,} to {new.mistakes:,}"),
+                "kept" if own.kept else "not kept",
+            )
+    pairs = [(s.before, s.after if s.kept else s.before) for s in scores.values()]
+    if f1s := [(old.f1, new.f1) for old, new in pairs if old and new]:
+        means = " to ".join(f"{fmean(side):.3f}" for side in zip(*f1s, strict=True))
+        table.add_row("Mean, as kept", "", "", means)
+        console().print("Held-out scores at `fast`, before and after:", table)
+    if any(own.before and own.against == "the LLM" for own in scores.values()):
+        console().print("* Against the LLM's verdicts, as too few cases were reviewed.")
+    if untried := [label for label, own in scores.items() if own.before is None]:
+        console().print(f"Too few posts with or without them, so unchanged: {', '.join(untried)}.")
 
 
 def show_agreement(found: "Agreement", limit: int) -> None:

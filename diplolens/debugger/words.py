@@ -1,6 +1,6 @@
 """A verdict in words. Every statement is read off the trace, so none can be made up."""
 
-from diplolens.agents.screener import EMBEDDING, ENCODER, NGRAMS, TAUGHT
+from diplolens.agents.screener import EMBEDDING, ENCODER, FITTED, NGRAMS, TAUGHT
 from diplolens.calibration.weights import RULING
 from diplolens.codebook.schema import PROPAGANDA, Codebook
 from diplolens.runs.store.run import Trace
@@ -13,6 +13,7 @@ _SOURCES = {
     NGRAMS: "the wording",
     EMBEDDING: "its likeness to the description",
     TAUGHT: "the LLM's answers about similar posts",
+    FITTED: "what `fit` learned",
     RULING: "the LLM's ruling",
 }
 _NAMED = 2

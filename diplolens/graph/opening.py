@@ -25,7 +25,7 @@ def open_agents(
     from diplolens.graph.wiring import judge, wire
 
     fitted = Fitted(settings.fitted)
-    if settings.fitted and not settings.codebook and not fitted.screened(codebook):
+    if settings.fitted and not settings.codebook and not fitted.suits(codebook):
         raise DiplolensError(
             f"{settings.fitted} was fitted to another codebook. Give it with --codebook."
         )

@@ -12,6 +12,7 @@ from diplolens.agents.adjudicator import Adjudicator
 from diplolens.agents.agent import Agent
 from diplolens.agents.evidence import EvidenceFinder
 from diplolens.agents.examiner import Examiner
+from diplolens.agents.heads import FittedHeads
 from diplolens.agents.new_labels import Embedder, NewLabelSpecialist
 from diplolens.agents.screener import Screener, SecondEncoder
 from diplolens.agents.specialists import Effort, NarrativeExtractor, TechniqueDetector
@@ -28,6 +29,7 @@ from diplolens.screener.authors.attribution import Attributor
 from diplolens.screener.fitted import Fitted
 from diplolens.settings import Settings
 from diplolens.signals.aggregator import Role, SignalAggregator
+from diplolens.signals.weights import Thresholds
 
 _log = logging.getLogger(__name__)
 
@@ -67,7 +69,7 @@ def open_team(
     with open_models(settings, codebook, log, budget) as models:
         examiner = Examiner(codebook, models)
         with ThreadPoolExecutor(1) as loader:
-            if models and settings.screener and fitted.screened(codebook):
+            if models and settings.screener and fitted.encoded(codebook):
                 loader.submit(lambda: fitted.reader)  # While a server answers the probes.
             calibrations = {
                 role: calibrated(role, model.backend, examiner, codebook, fitted, settings)
@@ -89,15 +91,20 @@ def form_team(
 ) -> Iterator[Team]:
     screened, thresholds = _screened(settings, codebook, fitted), fitted.manifest.thresholds
     untrained = new_labels(codebook, fitted, settings)
-    same = fitted.same_techniques(codebook.without(untrained))
-    aggregator = SignalAggregator(codebook, screened, thresholds, calibrations, same, new=untrained)
+    heads = fitted.heads(codebook) if settings.screener else {}
+    own = {label: Thresholds.at(head.threshold) for label, head in heads.items() if head.threshold}
+    same = fitted.same_techniques(codebook.without(untrained.union(own)))
+    aggregator = SignalAggregator(
+        codebook, screened, thresholds, calibrations, same, untrained, own
+    )
     new = NewLabels(aggregator, settings.effort != "fast", store) if untrained else None
     identifier = identifier or identifier_for(settings, codebook, fitted)
-    effort, second = settings.effort, screened and fitted.manifest.second
+    effort, second = settings.effort, screened - own.keys() and fitted.manifest.second
     adjudicator = Adjudicator(aggregator, effort, fitted.manifest.languages)
     rounds: list[list[Agent]] = [
         [Screener(fitted, aggregator), *([Embedder(new)] if new else []), *settings.agents],
         [SecondEncoder(fitted, aggregator, effort)] if second else [],
+        [FittedHeads(fitted, aggregator, new, store)] if heads else [],
         [_specialist(label, aggregator, new, effort) for label in codebook.labels],
         [adjudicator],
     ]

@@ -89,7 +89,7 @@ class SimilarityIndex:
         """The rows still to embed, by the words that they share with the closest found so far."""
         best = self._ranked(query)[: _FEEDBACK_POSTS + 1]
         weights = np.where(best == query, 1, _FEEDBACK_WEIGHT)
-        order = np.argsort(-(self._terms @ (self._terms[best].T @ weights)), kind="stable")
+        order: Ints = np.argsort(-(self._terms @ (self._terms[best].T @ weights)), kind="stable")
         return order[~self._embedded[order]]
 
     @cached_property

@@ -15,6 +15,7 @@ from diplolens.hub import announce_download
 from diplolens.posts.text import plain, words
 from diplolens.screener.authors.model import SHIPPED, AuthorModel
 from diplolens.screener.encoder import Encoder, Vocabulary
+from diplolens.screener.heads import Head, Heads
 from diplolens.screener.ngrams import NgramModel
 from diplolens.screener.reader import Reader
 from diplolens.signals.weights import Blend, DefinitionHashes, Thresholds
@@ -59,6 +60,8 @@ class Manifest(Stored):
     second: Second | None = None
     recall: dict[str, float] = Field(default_factory=dict)
     """The screener's, on the held-out posts."""
+    heads: Heads | None = None
+    """Of a quick fit. All else in the folder is then a copy of the weights that it built on."""
 
 
 def calibration_file(folder: Path, model: str) -> Path:
@@ -77,7 +80,12 @@ class Fitted:
         self.manifest = Manifest.load(self.folder / MANIFEST)
 
     def screened(self, codebook: Codebook, *, unseen: bool = False) -> frozenset[str]:
-        """The labels that still mean what they did when they were learned.
+        """The labels that the encoders or a head have learned, as they are now defined."""
+        alone = (label for label, head in self.heads(codebook).items() if head.threshold)
+        return self.encoded(codebook, unseen=unseen).union(alone)
+
+    def encoded(self, codebook: Codebook, *, unseen: bool = False) -> frozenset[str]:
+        """The encoders' labels that still mean what they did when they were learned.
 
         With `unseen`, also those that no training post had, which the screener never gives.
         """
@@ -92,6 +100,19 @@ class Fitted:
     def new_labels(self, codebook: Codebook) -> frozenset[str]:
         """Those that it has not been trained on, as they are now defined."""
         return frozenset(x.id for x in codebook.labels) - self.screened(codebook, unseen=True)
+
+    def heads(self, codebook: Codebook) -> dict[str, Head]:
+        """Those whose labels still mean the same."""
+        hashes = codebook.definition_hashes | {PROPAGANDA: None}
+        if PROPAGANDA in self.encoded(codebook):
+            hashes[PROPAGANDA] = self.manifest.definition_hashes[PROPAGANDA]
+        stored = self.manifest.heads.labels if self.manifest.heads else {}
+        return {x: head for x, head in stored.items() if head.definition_hash == hashes.get(x)}
+
+    def suits(self, codebook: Codebook) -> bool:
+        """False if it knows none of the codebook's labels, or was fitted to one that this lacks."""
+        coded = self.manifest.heads.scores if self.manifest.heads else {}
+        return bool(self.screened(codebook)) and {*coded} <= {*codebook.outputs}
 
     def log_odds(self, author: str, text: str) -> dict[str, float]:
         """The screener's, for all that it was trained on. `author` is the encoder's context."""

@@ -1,7 +1,7 @@
 """Adding a post's signals up to each label's log-odds, and deciding its labels from those."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -48,6 +48,8 @@ class SignalAggregator:
     """Whether the codebook has just the techniques that propaganda was learned from."""
     new: frozenset[str] = frozenset()
     """The labels that are judged from their descriptions. They have weights of their own."""
+    own_thresholds: Mapping[str, Thresholds] = field(default_factory=dict)
+    """For the labels that only a fitted head scores. Such a technique is never gated."""
 
     @cached_property
     def gated(self) -> frozenset[str]:
@@ -56,7 +58,8 @@ class SignalAggregator:
         trained = self.screened | {label for label, e in entries.items() if e.method == "fitted"}
         if PROPAGANDA not in trained:
             return frozenset()
-        ids = (t.id for t in self.codebook.techniques if t.id not in self.new)
+        free = self.new.union(self.own_thresholds)
+        ids = (technique.id for technique in self.codebook.techniques if technique.id not in free)
         return frozenset(label for label in ids if self.same_techniques or label in trained)
 
     @cached_property
@@ -96,7 +99,7 @@ class SignalAggregator:
 
     def thresholds(self, label: str) -> Thresholds:
         if label in self.screened:
-            return self.screener_thresholds
+            return self.own_thresholds.get(label, self.screener_thresholds)
         if label in self.new:
             return UNTRAINED
         return self.calibrations[self.role(label)].thresholds_alone

@@ -20,6 +20,11 @@ class Thresholds(Numbers):
     narrative: float = 0.4
     leaning: float = 0.2
 
+    @classmethod
+    def at(cls, probability: float) -> "Thresholds":
+        """For one label of any family."""
+        return cls(technique=probability, narrative=probability, leaning=probability / 2)
+
 
 UNTRAINED = Thresholds(technique=0.3, narrative=0.3, leaning=0.2)
 """For labels that are known only by their descriptions."""

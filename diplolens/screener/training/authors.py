@@ -30,8 +30,13 @@ _PERSONAL_HANDLES_AN_ACCOUNT = 2
 _ANYONE = "?"
 
 
-def fit_authors(posts: Iterable[Post], codebook: Codebook, seed: int) -> AuthorModel:
-    """Learns from every post that has a country, whether or not that is one of the actors."""
+def fit_authors(
+    posts: Iterable[Post], codebook: Codebook, seed: int, *, may_replace: bool = True
+) -> AuthorModel:
+    """Learns from every post that has a country, whether or not that is one of the actors.
+
+    Without `may_replace`, it adds to the shipped model however many accounts there are.
+    """
     countries = build_countries().including(codebook.actors)
     accounts = group_accounts(posts, codebook, countries)
     counts = Counter(account.country for account in accounts for _ in account.posts)
@@ -39,7 +44,8 @@ def fit_authors(posts: Iterable[Post], codebook: Codebook, seed: int) -> AuthorM
     trained = [country for country in actors if counts[country] >= _FEWEST_POSTS]
     others = counts.keys() - set(actors)
     remembered = {account_hash(name): country for name, country, _ in accounts if name}
-    if trained and len(remembered) >= _FEWEST_ACCOUNTS and len(others) >= _FEWEST_OTHER_COUNTRIES:
+    enough = len(remembered) >= _FEWEST_ACCOUNTS and len(others) >= _FEWEST_OTHER_COUNTRIES
+    if may_replace and trained and enough:
         data = _TrainingData.of(accounts, trained, countries, seed)
         features = fit_weights(trained, [*data.out_of_fold()], seed)
         weights = AuthorWeights(trained=trained, features=features, accounts=remembered)

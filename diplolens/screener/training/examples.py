@@ -56,9 +56,13 @@ class Example:
         return {label: target for label, target in targets.items() if label not in labels.uncoded}
 
     def draw(self, purpose: str) -> float:
-        """A number in [0, 1) that is the same for every copy of the text."""
-        digest = hashlib.sha256(f"{purpose}\n{plain(self.post.text)}".encode()).digest()
-        return int.from_bytes(digest[:6]) / 2**48
+        return draw(purpose, self.post.text)
+
+
+def draw(purpose: str, text: str) -> float:
+    """A number in [0, 1) that is the same for every copy of the text."""
+    digest = hashlib.sha256(f"{purpose}\n{plain(text)}".encode()).digest()
+    return int.from_bytes(digest[:6]) / 2**48
 
 
 def read_posts(sources: Iterable[Source], layout: Layout, attributor: Attributor) -> list[Example]:
@@ -95,8 +99,7 @@ def read_examples(
     return [post for post in read_posts(sources, layout, attributor) if post.targets(codebook)]
 
 
-def enough_examples(posts: Sequence[Example], codebook: Codebook) -> list[Example]:
-    """Those that have labels. Too few are an error."""
+def warn_of_unplaced(posts: Sequence[Example], codebook: Codebook) -> None:
     unplaced = sum(
         e.labels.narratives is not None and not (e.actor or e.post.country) for e in posts
     )
@@ -106,6 +109,11 @@ def enough_examples(posts: Sequence[Example], codebook: Codebook) -> list[Exampl
             "If they have one, give --accounts or --actor.",
             unplaced,
         )
+
+
+def enough_examples(posts: Sequence[Example], codebook: Codebook) -> list[Example]:
+    """Those that have labels. Too few are an error."""
+    warn_of_unplaced(posts, codebook)
     if partly := sum(
         e.labels.techniques is not None and e.labels.propaganda is None for e in posts
     ):
@@ -114,13 +122,17 @@ def enough_examples(posts: Sequence[Example], codebook: Codebook) -> list[Exampl
             "Code the others too, or add a column `propaganda`.",
             partly,
         )
-    if len(examples := [post for post in posts if post.targets(codebook)]) < FEWEST_EXAMPLES:
+    check_enough(len(examples := [post for post in posts if post.targets(codebook)]))
+    return examples
+
+
+def check_enough(labelled: int) -> None:
+    if labelled < FEWEST_EXAMPLES:
         raise DiplolensError(
-            f"Only {len(examples)} posts have labels, and training needs {FEWEST_EXAMPLES}. "
+            f"Only {labelled} posts have labels, and training needs {FEWEST_EXAMPLES}. "
             "Labels go in the fields propaganda, techniques, narratives and leaning, "
             "or in a column for each label."
         )
-    return examples
 
 
 def target_matrix(examples: Sequence[Example], codebook: Codebook) -> Floats:

@@ -12,12 +12,15 @@ from diplolens.graph.models import open_models
 from diplolens.graph.team import attributor_for
 from diplolens.posts.readers.record import Layout
 from diplolens.posts.readers.sources import codebook_for, listed
-from diplolens.runs.store.database import writing
+from diplolens.runs.store.database import is_run, writing
 from diplolens.runs.store.recorder import Recorder
 from diplolens.screener.fitted import MANIFEST, PARTS, Fitted, Manifest, calibration_file
+from diplolens.screener.heads import Score
+from diplolens.screener.training.coded_posts import read_coded
 from diplolens.screener.training.directory import TrainingDirectory
-from diplolens.screener.training.examples import enough_examples, read_posts, split
+from diplolens.screener.training.examples import check_enough, enough_examples, read_posts, split
 from diplolens.screener.training.origins import Origin, joined, real
+from diplolens.screener.training.quick import LARGE, QuickFit
 from diplolens.screener.training.recipe import Recipe
 from diplolens.settings import Settings
 
@@ -37,15 +40,22 @@ def fit(
     run: str | Path | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Train the screener and, if an effort above `fast` is set, weigh the LLM's signals.
+    """Learn from labelled files and runs. Returns the folder, for `Settings(fitted=...)`.
 
-    Calling it again goes on from where it stopped. `run` keeps the LLM's answers for good.
-    `model_labelled` and `invented` files add posts and missing labels, but do not move the line.
+    By default it adds to the shipped weights, in seconds. It trains anew, with torch, if given a
+    `recipe`, `model_labelled` or `invented` files, or an effort above `fast`, at which it also
+    weighs the LLM's signals. Calling it again then goes on from where it stopped.
+    `run` keeps the LLM's answers for good.
     """
-    settings, recipe, folder = settings or Settings(), recipe or Recipe(), Path(output)
+    settings, folder = settings or Settings(), Path(output)
     if "effort" not in settings.model_fields_set:
         settings = settings.model_copy(update={"effort": "fast"})
-    with explained(), needing("train", "`fit`"):
+    if not (recipe or model_labelled or invented or settings.effort != "fast"):
+        with explained():
+            _fit_quickly(listed(labelled), folder, settings, layout or Layout(), overwrite)
+        return folder
+    recipe = recipe or Recipe()
+    with explained(), needing("train", "Full training"):
         codebook = codebook_for(listed(labelled), settings.codebook)
         attributor = attributor_for(settings, codebook, Fitted())
         posts = read_posts(listed(labelled), layout or Layout(), attributor)
@@ -53,6 +63,12 @@ def fit(
             more = read_posts(listed(files), layout or Layout(), attributor)
             posts = joined(posts, more, origin, codebook)
         examples = enough_examples(posts, codebook)
+        if len(examples) < LARGE and Fitted().encoded(codebook):
+            _log.warning(
+                "Full training forgets the shipped weights, and %d posts are few. To build on "
+                "those weights, give `fit` no option of full training.",
+                len(examples),
+            )
         done = _already_fitted(folder, partial(recipe.hash, posts, codebook), overwrite)
         directory = TrainingDirectory(folder, MANIFEST, recipe.hash(posts, codebook))
         # The models are opened first, so that a wrong name fails before the training.
@@ -74,6 +90,27 @@ def fit(
                 found.save(calibration_file(folder, found.model))
         directory.finish()
     return folder
+
+
+def fit_scores(folder: str | Path) -> dict[str, Score]:
+    """Each label's held-out scores, before and after a quick fit. Full training has none."""
+    heads = Fitted(Path(folder)).manifest.heads
+    return heads.scores if heads else {}
+
+
+def _fit_quickly(
+    sources: Sequence[Path], folder: Path, settings: Settings, layout: Layout, overwrite: bool
+) -> None:
+    codebook, shipped = codebook_for(sources, settings.codebook), Fitted()
+    attributor = attributor_for(settings, codebook, shipped)
+    posts = read_coded(sources, layout, attributor, shipped.encoded(codebook))
+    quick = QuickFit(posts, codebook, shipped, settings)
+    if not any(map(is_run, sources)):
+        check_enough(sum(bool(post.codes) for post in posts))
+    if not _already_fitted(folder, lambda _: quick.hash, overwrite):
+        directory = TrainingDirectory(folder, MANIFEST, quick.hash)
+        directory.install(quick.write(directory.work), PARTS)
+        directory.finish()
 
 
 def _already_fitted(folder: Path, recipe_hash: Callable[[int], str], overwrite: bool) -> bool:

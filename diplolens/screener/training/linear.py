@@ -63,20 +63,29 @@ def _features(texts: Sequence[str]) -> tuple[Floats, sparse.csr_matrix]:
     return idf, sparse.csr_matrix((np.concatenate(values), np.concatenate(buckets), ends), shape)
 
 
+def log_loss(log_odds: Floats, truth: Floats) -> Floats:
+    losses: Floats = np.logaddexp(0, log_odds) - truth * log_odds
+    return losses
+
+
 def logistic(
     features: Floats,
     truth: Floats,
     offset: Floats | float,
     spread: Floats,
     centre: Floats | float = 0,
+    counts: Floats | float = 1,
 ) -> Floats:
-    """Logistic regression with a normal prior on each weight: `centre`, give or take `spread`."""
+    """Logistic regression with a normal prior on each weight: `centre`, give or take `spread`.
+
+    `counts` says how much each row counts.
+    """
 
     def loss(weights: Floats) -> tuple[float, Floats]:
         scores = features @ weights + offset
         pull = (weights - centre) / spread**2
-        value = (np.logaddexp(0, scores) - truth * scores).sum() + pull @ (weights - centre) / 2
-        return float(value), features.T @ (special.expit(scores) - truth) + pull
+        value = (counts * log_loss(scores, truth)).sum() + pull @ (weights - centre) / 2
+        return float(value), features.T @ (counts * (special.expit(scores) - truth)) + pull
 
     start = np.zeros(features.shape[1]) + centre
     return optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x
