@@ -1,5 +1,5 @@
 # A small narrative codebook for another actor. Norland is an invented country, and the examples
-# are invented. docs/codebooks.md uses it to go through the whole loop.
+# are invented. docs/codebooks.md uses it.
 format: 1
 name: Norland
 version: "1"

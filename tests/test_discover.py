@@ -122,7 +122,7 @@ def test_without_an_llm_the_names_are_key_phrases(study):
 def test_the_draft_goes_straight_into_label(study):
     codebook = Codebook.load(study.codebook)
     assert codebook.narratives == (*Codebook.load().narratives, *study.narratives)
-    settings = Settings(codebook=study.codebook, model=Scripted())
+    settings = Settings(codebook=study.codebook, effort="fast")
     label(write_jsonl("in.jsonl", posts_of("labs")[:2]), "out.jsonl", settings=settings)
     own = {narrative.id for narrative in study.narratives if narrative.actor == "Valdoria"}
     assert all(own <= row["probabilities"].keys() for row in read_jsonl("out.jsonl"))
@@ -287,7 +287,7 @@ def test_a_users_files_are_never_replaced(drafted):
 
 
 def test_from_a_run_the_draft_keeps_its_codebook_and_marks_what_that_covers():
-    posts, settings = posts_of("green", "bullied"), Settings(codebook=NORLAND, model=Scripted())
+    posts, settings = posts_of("green", "bullied"), Settings(codebook=NORLAND, effort="fast")
     run = label(write_jsonl("in.jsonl", posts), settings=settings).run
     for position, post in enumerate(posts):
         review(run, position, *{"green"} & {TRUTH[post["id"]]})
