@@ -291,7 +291,9 @@ def test_from_a_run_the_draft_keeps_its_codebook_and_marks_what_that_covers():
     run = label(write_jsonl("in.jsonl", posts), settings=settings).run
     for position, post in enumerate(posts):
         review(run, position, *{"green"} & {TRUTH[post["id"]]})
+    before = run.read_bytes()
     found = discover(run, "draft.yaml", settings=FAST)
+    assert run.read_bytes() == before
     covered = {claim_in(own.examples[0]): own.covered_by for own in found.narratives}
     assert covered == {"green": "green", "bullied": None}
     narratives = Codebook.load("draft.yaml").narratives

@@ -47,6 +47,7 @@ _DEMONSTRATIONS = (
 _SHOWN, _SHOWN_BYTES, _MOST_TOKENS = 6, 240, 80
 _CHECKED, _CHECKED_BYTES = 6, 400
 _BEST_SHARE, _TOLERANCE, _FIRM_NO = 1 / 6, 2.5, -3.5
+"""A post fits if its log-odds are within the tolerance of the best, unless those are a firm no."""
 _ALIKE_NAMES = 0.8
 """The similarity of two names' embeddings from which the LLM is asked if the claims are twins."""
 _CHUNK = 4
