@@ -319,6 +319,11 @@ def test_too_few_posts_get_a_clear_error(texts):
     assert not Path("d.yaml").exists()
 
 
+def test_a_column_called_passages_makes_no_document():
+    rows = [post | {"passages": 2} for post in posts_of("labs", "grain")[:14]]
+    assert discover(write_jsonl("in.jsonl", rows), "d.yaml", settings=FAST).narratives
+
+
 def test_a_reply_is_read_through_its_markup():
     text = "Sure!\n**They want readers to believe that** x is bad.\n- A post counts if it says so."
     assert read_wording(text) == ("X is bad", "Says so.")

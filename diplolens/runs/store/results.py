@@ -145,12 +145,13 @@ class ResultFormatter:
         """A document's row for each passage, with the model's labels. A post is its own passage."""
         whole: dict[str, Any] = dict(self.result(row))
         text, place = whole["text"], {"document": whole["id"], "start": 0}
-        if not whole.pop("passages", None):
+        *_, verdict, _, _ = row
+        # In a run without documents, `passages` can only be one of the user's columns.
+        if not (whole.pop("passages", None) and verdict and "passages" in orjson.loads(verdict)):
             yield cast("Result", whole | place | {"end": len(text)})
             return
         for field in ("passage_shares", "asked", *reviews.FIELDS):
             whole.pop(field, None)
-        *_, verdict, _, _ = row
         for number, own in enumerate(orjson.loads(verdict)["passages"], 1):
             start, end, techniques = own["start"], own["end"], own["techniques"]
             quotes = [
