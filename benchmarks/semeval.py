@@ -1,4 +1,4 @@
-"""Another codebook: SemEval-2021 Task 6, on the LLM alone and after full training. It resumes."""
+"""Another codebook: SemEval-2021 Task 6, as new labels and after full training. It resumes."""
 
 import json
 from collections import Counter
@@ -33,7 +33,11 @@ def main() -> None:
     fitted = diplolens.fit(
         train, work / "semeval", settings=Settings(codebook=BOOK), recipe=Recipe()
     )
-    for name, options in (("fit, fast", {"fitted": fitted, "effort": "fast"}), ("LLM alone", {})):
+    for name, options in (
+        ("fit, fast", {"fitted": fitted, "effort": "fast"}),
+        ("New labels, fast", {"effort": "fast"}),
+        ("New labels, balanced", {}),
+    ):
         settings = Settings(codebook=BOOK, progress=True, **options)
         run = diplolens.label(dev, run=work / "semeval.run", settings=settings).run
         evaluation = diplolens.evaluate(run, dev)

@@ -17,6 +17,7 @@ from diplolens.debugger.lab import Changes, Lab
 from diplolens.graph import calibrating
 from tests.conftest import EXAMPLES, assert_well_formed, read_jsonl, write_jsonl
 from tests.scripted import Oracle, Scripted
+from tests.standin import StandIn
 
 LABS = "Claims that a foreign army runs secret laboratories where biological weapons are made."
 BOOK = f"""
@@ -162,6 +163,15 @@ def test_added_labels_leave_the_shipped_ones_exactly_as_they_are(effort):
         assert [e for e in after["evidence"] if e["label"] not in new] == before["evidence"]
         kept = {x: p for x, p in before["probabilities"].items() if x not in new}
         assert kept.items() <= after["probabilities"].items()
+
+
+def test_a_remote_model_is_asked_the_descriptions_once_a_post():
+    with StandIn() as server:
+        rows = labelled(POSTS[:3], model="openai:m", base_url=server.url)
+    assert [row["status"] for row in rows] == ["ok"] * 3
+    asked = [r.questions for r in server.requests if "Varna" in r.text]
+    assert [len(own) for own in asked] == [2] * 3
+    assert not Path("book.questions.yaml").exists()
 
 
 class Writing(Scripted):
