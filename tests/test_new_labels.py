@@ -105,6 +105,13 @@ def test_balanced_has_the_llm_read_a_part_and_a_head_label_the_rest():
     assert len(model.queries) <= estimate.requests <= len(model.queries) + 40
 
 
+def test_the_llm_keeps_to_its_share_of_a_file_that_is_larger_than_the_sample(monkeypatch):
+    monkeypatch.setattr(calibrating, "_POSTS_AN_ACTOR", 60)
+    monkeypatch.setattr(calibrating, "_WORTH_READING", 0)
+    rows = labelled(model=Scripted(germs))
+    assert sum(row["asked"] > 0 for row in rows) <= 32
+
+
 def test_an_extended_run_keeps_its_calibration_and_an_erased_post_takes_it_along():
     first, stored = labelled(POSTS[:50], effort="fast"), calibration()
     assert labelled(effort="fast")[:50] == first

@@ -24,6 +24,7 @@ from diplolens.graph.system import Sample
 from diplolens.graph.team import Team
 from diplolens.posts.post import Post
 from diplolens.posts.text import words
+from diplolens.signals.maths import Floats
 from diplolens.terminal import progress
 
 _POSTS_AN_ACTOR = 2000
@@ -34,7 +35,7 @@ _FEWEST_TO_TEACH = 40
 """Of a smaller file, the LLM simply reads every post."""
 _FEWEST_TAUGHT, _MOST_TAUGHT, _SHARE_TAUGHT = 150, 800, 1 / 6
 _ROUNDS = 5
-_READ_ANYWAY, _READ_SHARE = 300, 0.2
+_READ_ANYWAY, _READ_SHARE = 300, 1 / 6
 """At `balanced` the LLM reads about this many posts at most, and this share of the file."""
 _WORTH_READING = 0.05
 """The doubt below which it never reads a post."""
@@ -67,11 +68,8 @@ def calibrate(team: Team, sample: Sample, *, shown: bool = False) -> bool:
         return True
     found = ((post, team.identifier.identify(post).actor) for post in sample.posts)
     posts = [(post, actor) for post, actor in found if new.applying(actor) and words(post.text)]
-    counts, known = (
-        Counter(x.id for _, actor in posts for x in new.applying(actor)),
-        new.calibration,
-    )
-    if all(count < _GROWTH * known.posts.get(label, 0) for label, count in counts.items()):
+    counts = Counter(label.id for _, actor in posts for label in new.applying(actor))
+    if all(count < _GROWTH * new.calibration.posts.get(x, 0) for x, count in counts.items()):
         return True
     features = list[Features]()
     with progress("Calibrating", len(posts), shown and len(posts) > _FEWEST_TAUGHT) as bar:
@@ -114,20 +112,17 @@ class _Teaching:
     def run(self, total: int) -> FileCalibration | None:
         """None if the cost limit was reached. The answers so far are kept in the run."""
         ranked = [self.new.ranked(self.calibration.scales, each) for each in self.sample]
-        count = min(max(round(total * _SHARE_TAUGHT), _FEWEST_TAUGHT), _MOST_TAUGHT)
+        count = round(min(total * _SHARE_TAUGHT, len(ranked) * _share_to_read(total), _MOST_TAUGHT))
+        count = max(count, _FEWEST_TAUGHT)
         with progress("Teaching", min(count, len(ranked)), self.shown) as bar:
             step = count if len(ranked) <= count else count // _ROUNDS
             self._ask(range(len(ranked)), step, bar.update, at_random=True)
             self._ask(_likeliest(ranked), step, bar.update)
             for _ in range(_ROUNDS - 2 if step < count else 0):
-                doubts = self._doubts(ranked)
-                self._ask(sorted(doubts, key=lambda n: -doubts[n]), step, bar.update)
+                self._ask(np.argsort(-self._doubts(ranked)).tolist(), step, bar.update)
         if OVER_BUDGET in self.errors.values():
             return None
-        unread = max(total - len(self.read), 1)
-        share = min(max(_share_to_read(total) * total - len(self.read), 0) / unread, 1)
-        least = np.quantile([*self._doubts(ranked).values()] or [0], 1 - share)
-        update: dict[str, object] = {"least_chance": max(float(least), _WORTH_READING)}
+        update: dict[str, object] = {"least_chance": self._least_doubt(ranked, total)}
         if len(self.errors) > count * _MOST_FAILURES or len(self.errors) > len(self.read):
             update = {"posts": {}}  # The LLM is asked about every post, and it is tried again.
         return self.calibration.model_copy(update=update)
@@ -143,7 +138,7 @@ class _Teaching:
         """About the first posts in this order that have not been asked about."""
         fresh = [n for n in dict.fromkeys(order) if n not in self.read and n not in self.errors]
         models = self.team.examiner.models.values()
-        width = 2 * max(model.backend.batch_size * model.backend.concurrency for model in models)
+        width = 4 * max(model.backend.batch_size * model.backend.concurrency for model in models)
         for chunk in batched(islice(fresh, count), width):
             replies = self.team.examiner.ask([self._request(self.sample[n]) for n in chunk])
             for n, answers in zip(chunk, replies, strict=True):
@@ -162,17 +157,26 @@ class _Teaching:
         ]
         return Request(features.actor, features.post.text, questions)
 
-    def _doubts(self, ranked: Sequence[dict[str, float]]) -> dict[int, float]:
-        """Teaches the heads. Returns, for each unread post, the doubt that is left."""
+    def _doubts(self, ranked: Sequence[dict[str, float]]) -> Floats:
+        """Teaches the heads. Returns the doubt that they leave about each post of the sample."""
         self.calibration = self.new.taught(self.calibration, [*self.read.values()])
-        heads, doubts = self.calibration.heads, {}
-        for n in sorted({*range(len(ranked))} - self.read.keys()):
-            vector = self.sample[n].vector
-            doubts[n] = doubt(
-                self.new.weight(own) + heads[label].foresee(vector)
-                for label, own in ranked[n].items()
-            )
-        return doubts
+        heads, weight = self.calibration.heads, self.new.weight
+        return np.array(
+            [
+                doubt(weight(z) + heads[label].foresee(vector) for label, z in own.items())
+                for own, vector in zip(ranked, (each.vector for each in self.sample), strict=True)
+            ]
+        )
+
+    def _least_doubt(self, ranked: Sequence[dict[str, float]], total: int) -> float:
+        """The doubt from which the LLM can read every post, and stay within its share."""
+        doubts = self._doubts(ranked)
+        order = np.argsort(-doubts).tolist()
+        # Each sampled post stands for some outside the sample, and for itself if it is unread.
+        outside = total / len(order) - 1
+        counts = np.cumsum([outside + (n not in self.read) for n in order])
+        place = np.searchsorted(counts, _share_to_read(total) * total - len(self.read), "right")
+        return max(float(doubts[order[place]]) if place < len(order) else 0.0, _WORTH_READING)
 
 
 def _likeliest(ranked: Sequence[dict[str, float]]) -> list[int]:
