@@ -18,10 +18,11 @@ MODEL, HOST, CONTEXT = "small", "127.0.0.1", 4096
 
 
 def short_codebook(path, labels, probes):
-    """Write the built-in codebook with only these labels, and its first probes."""
+    """Write the built-in codebook with only these labels, its first probes, and no guidelines."""
     book = Codebook.load().model_dump(mode="json")
     for kind in ("techniques", "narratives"):
         book[kind] = [label for label in book[kind] if label["id"] in labels]
+    book |= {"guidelines": "", "worked_examples": []}
     book["probes"] = [
         probe | {"labels": [label for label in probe["labels"] if label in labels]}
         for probe in book["probes"][:probes]

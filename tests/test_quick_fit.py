@@ -175,7 +175,7 @@ def test_the_command_needs_no_torch_and_prints_scores_before_and_after():
     arguments = "fit", write_jsonl("coded.jsonl", CODED), "-o", "fitted", "--codebook", book(OWN)
     ended = cli(*arguments)  # Its folder comes first on the path.
     assert ended.returncode == 0, ended.stderr
-    assert ended.stdout.count("to 1.000") == 2
+    assert ended.stdout.count("to 1.000  10 to 0") == 2
 
 
 @given(st.text("abc ", min_size=1), st.integers())
