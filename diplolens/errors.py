@@ -13,7 +13,7 @@ class DiplolensError(Exception):
     """Something the user can put right. The message names the cause."""
 
 
-def describe(error: "ValidationError") -> str:
+def describe(error: ValidationError) -> str:
     """Say which fields are wrong, without echoing their content."""
     return "; ".join(
         ": ".join(filter(None, [".".join(map(str, item["loc"])), item["msg"]]))

@@ -6,12 +6,11 @@ import logging
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from tqdm.auto import tqdm
 
-T = TypeVar("T")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -37,14 +36,14 @@ class Messages(logging.Handler):
             say(record.getMessage())
 
 
-def progress(title: str, total: int, shown: bool, unit: str = "post") -> "tqdm[Any]":
+def progress(title: str, total: int, shown: bool, unit: str = "post") -> tqdm[Any]:
     """A progress bar on standard error."""
     from tqdm.auto import tqdm
 
     return tqdm(desc=title, total=total, unit=unit, smoothing=0, disable=not shown)
 
 
-def in_chunks(
+def in_chunks[T](
     title: str, items: Sequence[T], size: int, shown: bool, unit: str = "post"
 ) -> Iterator[Sequence[T]]:
     with progress(title, len(items), shown and len(items) > size, unit) as bar:

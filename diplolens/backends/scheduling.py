@@ -5,10 +5,7 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from itertools import count
 from queue import PriorityQueue
-from typing import Any, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+from typing import Any
 
 
 class ShortestFirst:
@@ -22,7 +19,9 @@ class ShortestFirst:
         self._pool, self._arrivals = pool, count()
         self._waiting = PriorityQueue[tuple[int, int, Future[Any], Callable[[], Any]]]()
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item]
+    ) -> list[Result]:
         results = [Future[Result]() for _ in items]
         for item, result in zip(items, results, strict=True):
             turn = self._pool.submit(self._run_next)

@@ -35,7 +35,7 @@ def fit_encoder(
     settings: Settings | None = None,
     layout: Layout | None = None,
     overwrite: bool = False,
-) -> "list[Trial]":
+) -> list[Trial]:
     """Fine-tune an encoder at each point of the grid, and keep the best. It resumes if stopped."""
     recipe = recipe or EncoderRecipe()
     layout = replace(layout or Layout(), context_columns=recipe.columns)
@@ -53,7 +53,7 @@ def fit_propaltl(
     settings: Settings | None = None,
     layout: Layout | None = None,
     overwrite: bool = False,
-) -> "dict[str, Study]":
+) -> dict[str, Study]:
     """Make PropaLTL's five runs and its checks, for each language. It resumes if stopped."""
     recipe = recipe or PropaLTLRecipe()
     with _training(labelled, Path(output), recipe, settings, layout, overwrite) as job:
@@ -70,7 +70,7 @@ def _training(
     settings: Settings | None,
     layout: Layout | None,
     overwrite: bool,
-) -> "Iterator[Job]":
+) -> Iterator[Job]:
     settings = settings or Settings()
     with explained(), needing("train", "`baseline`"):
         from diplolens.baselines.helpers import Job, open_helpers

@@ -42,13 +42,13 @@ class Job(NamedTuple):
     examples: list[Example]
     codebook: Codebook
     directory: TrainingDirectory
-    helpers: "Helpers"
+    helpers: Helpers
 
 
 @contextmanager
 def open_helpers(
     settings: Settings, codebook: Codebook, log: CallLog, budget: Budget
-) -> Iterator["Helpers"]:
+) -> Iterator[Helpers]:
     with ExitStack() as stack:
 
         def llm() -> Dispatcher:

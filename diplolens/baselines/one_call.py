@@ -129,7 +129,7 @@ class OneCall:
             for identity, own in zip(identities, chats, strict=True)
         ]
 
-    def _ask(self, chats: Sequence[Chat], *, repair: bool = True) -> dict[Chat, "_Reading"]:
+    def _ask(self, chats: Sequence[Chat], *, repair: bool = True) -> dict[Chat, _Reading]:
         readings, repairs = {}, {}
         for chat, (text, error, call) in zip(chats, self._model.write(chats), strict=True):
             names = None if error else listed(text, chat.choices)
@@ -146,7 +146,7 @@ class OneCall:
                 readings[chat] = second._replace(calls=readings[chat].calls + second.calls)
         return readings
 
-    def _conclude(self, identity: Identity, readings: list["_Reading"]) -> Outcome:
+    def _conclude(self, identity: Identity, readings: list[_Reading]) -> Outcome:
         calls = tuple(call for own in readings for call in own.calls)
         steps = [identity.step, Step(NAME, "listed the labels that apply", calls=calls)]
         if error := next((own.error for own in readings if own.error), None):

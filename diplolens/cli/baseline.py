@@ -30,8 +30,8 @@ Tokens = Annotated[int, Option(min=8, help="The most tokens of a post that are r
 @takes(options.settings, options.layout)
 def encoder(
     labelled: Inputs,
-    settings: "Settings",
-    layout: "Layout",
+    settings: Settings,
+    layout: Layout,
     output: Folder,
     encoder: Annotated[str, Option(help="Any encoder on the hub.")] = EncoderRecipe.encoder,
     epochs: Epochs = EncoderRecipe.epochs,
@@ -84,8 +84,8 @@ def encoder(
 @takes(options.settings, options.layout)
 def propaltl(
     labelled: Inputs,
-    settings: "Settings",
-    layout: "Layout",
+    settings: Settings,
+    layout: Layout,
     output: Folder,
     encoder: Annotated[
         list[str] | None,

@@ -49,8 +49,8 @@ def _main(
 @takes(options.settings, options.layout)
 def label(
     inputs: Inputs,
-    settings: "Settings",
-    layout: "Layout",
+    settings: Settings,
+    layout: Layout,
     output: Destination = None,
     run: Annotated[
         Path | None,
@@ -97,7 +97,7 @@ def label(
 @takes(options.settings)
 def explain(
     text: Annotated[str, Argument(help="The post.")],
-    settings: "Settings",
+    settings: Settings,
     account: Annotated[str | None, Option(help="The author's handle.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -169,8 +169,8 @@ def compare(
 @takes(options.settings, options.layout)
 def fit(
     labelled: Inputs,
-    settings: "Settings",
-    layout: "Layout",
+    settings: Settings,
+    layout: Layout,
     output: Annotated[Path, Option("--output", "-o", help="The fitted folder.")],
     full: Annotated[
         bool,
@@ -236,7 +236,7 @@ def fit(
 
 @app.command()
 @takes(options.settings)
-def doctor(settings: "Settings") -> None:
+def doctor(settings: Settings) -> None:
     """Check that the models work, what they support, and whether the GPU is in use."""
     findings = diplolens.diagnose(settings)
     for subject, detail, ok in findings:

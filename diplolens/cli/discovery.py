@@ -23,8 +23,8 @@ app = typer.Typer()
 @takes(options.settings, options.layout)
 def discover(
     inputs: Annotated[list[Path], Argument(help="Posts or documents, as for `label`, or a run.")],
-    settings: "Settings",
-    layout: "Layout",
+    settings: Settings,
+    layout: Layout,
     output: Annotated[Path, Option("--output", "-o", help="The draft codebook, in YAML.")],
     members: Annotated[
         Path | None, Option(help="Also write each post's new narratives here, as JSONL.")
@@ -55,7 +55,7 @@ def discover(
     raise typer.Exit(PARTIAL if found.errors else 0)
 
 
-def _show(found: "Discovery") -> None:
+def _show(found: Discovery) -> None:
     from diplolens.cli.runs import show_usage
 
     width = max(len(narrative.id) for narrative in found.narratives)

@@ -94,7 +94,7 @@ def contrast(
     (print_json if as_json else _show_contrast)(found)
 
 
-def _show_contrast(found: "Contrast") -> None:
+def _show_contrast(found: Contrast) -> None:
     from diplolens.cli.scores import plain_table
     from diplolens.cli.traces import console
 
@@ -116,7 +116,7 @@ def _show_contrast(found: "Contrast") -> None:
     out.print(escape_controls(f"* Clear. {found.note}"))
 
 
-def _sides(d: "Difference") -> str:
+def _sides(d: Difference) -> str:
     """A heading. A narrative gets its own, as it is compared among fewer posts."""
     sizes = f"{d.group} (n = {d.posts:,}) against {d.against} (n = {d.against_posts:,})"
     return sizes + ", corrected" * d.corrected

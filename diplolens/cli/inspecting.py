@@ -24,7 +24,7 @@ app = typer.Typer()
 @takes(options.settings)
 def trace(
     run: RunFile,
-    settings: "Settings",
+    settings: Settings,
     id: Annotated[str | None, Argument(help="A post's id, to print its trace.")] = None,
     gold: Annotated[Path | None, Option(help="Labels to compare with, in the app.")] = None,
     coder: Annotated[str | None, Option(help="Your name, for the codes that you give.")] = None,

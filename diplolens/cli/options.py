@@ -3,6 +3,7 @@
 Each group is declared once, as a function's parameters, and `takes` adds it to a command.
 """
 
+import annotationlib
 import functools
 import inspect
 from collections.abc import Callable
@@ -134,7 +135,7 @@ def settings(
     ray_workers: Annotated[
         int | None, _ray("By default, one for each GPU, or else for every four cores.")
     ] = None,
-) -> "Settings":
+) -> Settings:
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
     from diplolens.settings import Settings
 
@@ -154,14 +155,14 @@ def layout(
     encoding: Annotated[str | None, _input("The text's encoding. By default, detected.")] = None,
     sheet: Annotated[str | None, _input("The sheet of a workbook.")] = None,
     reposts: Annotated[bool, _input("Label reposts, or leave them out.")] = True,
-) -> "Layout":
+) -> Layout:
     given = dict(locals())
     from diplolens.posts.readers.record import Layout
 
     return Layout(**given)
 
 
-def system(entry: str, codebook: Path | None) -> "Settings | Path":
+def system(entry: str, codebook: Path | None) -> Settings | Path:
     """One of `compare`'s arguments."""
     from diplolens.settings import Settings
 
@@ -177,7 +178,11 @@ def takes(*groups: Callable[..., object]) -> Callable[[Command], Command]:
     """Replace the command's parameter that is named after each group with that group's options."""
 
     def decorate(command: Command) -> Command:
-        members = {group: inspect.signature(group).parameters for group in groups}
+        # Settings and Layout are not imported until a command runs.
+        signature = functools.partial(
+            inspect.signature, annotation_format=annotationlib.Format.FORWARDREF
+        )
+        members = {group: signature(group).parameters for group in groups}
 
         @functools.wraps(command)
         def run(**values: Any) -> None:
@@ -189,7 +194,7 @@ def takes(*groups: Callable[..., object]) -> Callable[[Command], Command]:
 
         own = [
             p
-            for p in inspect.signature(command).parameters.values()
+            for p in signature(command).parameters.values()
             if p.name not in {g.__name__ for g in groups}
         ]
         parameters = [

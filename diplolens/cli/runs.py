@@ -63,8 +63,8 @@ def confirm_cost(
     inputs: list[Path],
     output: Path | None,
     run: Path | None,
-    settings: "Settings",
-    layout: "Layout",
+    settings: Settings,
+    layout: Layout,
 ) -> None:
     """Say that a run may be dear, and in a terminal ask first. A cost limit is an answer too."""
     if settings.max_cost is not None and "max_cost" not in settings.unchosen:
@@ -83,7 +83,7 @@ def confirm_cost(
         typer.confirm("Go on?", abort=True, err=True)
 
 
-def show_estimate(estimate: "Estimate") -> None:
+def show_estimate(estimate: Estimate) -> None:
     print(f"Posts:    {estimate.posts:,} distinct")
     print(f"Requests: about {estimate.requests:,}")
     print(f"Tokens:   about {estimate.input_tokens:,} in and {estimate.output_tokens:,} out")

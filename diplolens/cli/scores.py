@@ -68,7 +68,7 @@ def show(evaluation: Evaluation, *, as_json: bool) -> None:
         out.print(f"* Fewer than {ENOUGH_CASES} cases: too few to judge.")
 
 
-def show_fit(scores: "Mapping[str, Score]") -> None:
+def show_fit(scores: Mapping[str, Score]) -> None:
     table = plain_table("Label", "Posts", "Cases", "F1", "Mistakes", "Change")
     table.columns[0].overflow = "fold"
     for label, own in scores.items():
@@ -90,7 +90,7 @@ def show_fit(scores: "Mapping[str, Score]") -> None:
         console().print(f"Too few posts with or without them, so unchanged: {', '.join(untried)}.")
 
 
-def show_agreement(found: "Agreement", limit: int) -> None:
+def show_agreement(found: Agreement, limit: int) -> None:
     out, coders = console(), [f"{name} ({posts:,} posts)" for name, posts in found.coders.items()]
     out.print(escape_controls(f"Coded blind by {', '.join(coders)}."))
     labels = ({PROPAGANDA: found.propaganda} if found.propaganda else {}) | found.labels
@@ -113,7 +113,7 @@ def show_agreement(found: "Agreement", limit: int) -> None:
         out.print("To settle them, open the run with `diplolens trace` and press d.")
 
 
-def _show_reliability(rows: "dict[str, Reliability]") -> None:
+def _show_reliability(rows: dict[str, Reliability]) -> None:
     table = plain_table("Label", "Posts", "Cases", "Alpha (95%)", "Kappa (95%)")
     table.columns[0].overflow = "fold"
     for column in table.columns[1:]:
@@ -135,7 +135,7 @@ def _coefficient(value: float | None, interval: tuple[float, float] | None) -> s
     return f"{value:.2f} ({interval[0]:.2f} to {interval[1]:.2f})"
 
 
-def show_standings(standings: "list[Standing]", as_json: bool) -> None:
+def show_standings(standings: list[Standing], as_json: bool) -> None:
     if as_json:
         print_json(standings)
         return
@@ -158,14 +158,14 @@ def show_standings(standings: "list[Standing]", as_json: bool) -> None:
     (console() if console().is_terminal else Console(markup=False, width=200)).print(table)
 
 
-def show_trials(trials: "list[Trial]") -> None:
+def show_trials(trials: list[Trial]) -> None:
     table = plain_table("Batch", "Decay", "Rate", "Held-out loss")
     for size, decay, rate, loss in sorted(trials, key=lambda trial: trial.held_out_loss):
         table.add_row(str(size), f"{decay:g}", f"{rate:g}", f"{loss:.4f}")
     console().print(table)
 
 
-def show_studies(studies: "dict[str, Study]") -> None:
+def show_studies(studies: dict[str, Study]) -> None:
     for language, study in studies.items():
         console().print(f"{language}: {study.trained_on:,} posts, and {study.held_out:,} held out.")
         runs = plain_table("Run", "F1 of propaganda", "Deviation over seeds")

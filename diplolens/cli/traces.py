@@ -65,7 +65,7 @@ def show(trace: Trace, *, as_json: bool) -> None:
     console().print(Group(*views.steps(trace.steps)), "", width=min(console().width, 90))
 
 
-def show_similar(posts: "Iterable[SimilarPost]") -> None:
+def show_similar(posts: Iterable[SimilarPost]) -> None:
     for post in posts:
         about = [f"{post.similarity:.2f}", post.actor, *post.techniques, *post.narratives]
         about += [f"and {len(post.copies):,} with the same text"] * bool(post.copies)

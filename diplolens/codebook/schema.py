@@ -164,7 +164,7 @@ class Codebook(_Entry):
         return self
 
     @classmethod
-    def load(cls, path: str | Path | None = None) -> "Codebook":
+    def load(cls, path: str | Path | None = None) -> Codebook:
         """A YAML file with the questions that are kept beside it, or else the built-in codebook."""
         with explained():
             if not path:

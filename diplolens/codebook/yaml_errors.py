@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -10,7 +9,6 @@ from pydantic_core import ErrorDetails, PydanticCustomError
 
 from diplolens.errors import DiplolensError
 
-Model = TypeVar("Model", bound=BaseModel)
 _ERRORS_SHOWN = 10
 _MOST_NESTING = 64
 _MOST_REPEATED = 200_000
@@ -22,7 +20,7 @@ def fault(cause: str, *at: str | int) -> PydanticCustomError:
     return PydanticCustomError("located", "{cause}", {"cause": cause, "at": at})
 
 
-def load(model: type[Model], path: Path) -> Model:
+def load[Model: BaseModel](model: type[Model], path: Path) -> Model:
     try:
         _check_size(content := path.read_bytes(), path)
         loader = yaml.CSafeLoader(content)

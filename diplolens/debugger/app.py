@@ -28,7 +28,7 @@ class Debugger(App[None]):
         path: Path,
         stack: ExitStack,
         gold: Path | None = None,
-        settings: "Settings | None" = None,
+        settings: Settings | None = None,
         coder: str | None = None,
     ) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ def debug(
     *,
     gold: str | Path | None = None,
     coder: str | None = None,
-    settings: "Settings | None" = None,
+    settings: Settings | None = None,
 ) -> None:
     """Open the app in this terminal. `settings` name the model for its experiments."""
     with explained(), ExitStack() as stack:

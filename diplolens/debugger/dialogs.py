@@ -1,7 +1,7 @@
 """The small windows that ask for one thing."""
 
 from collections.abc import Mapping
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 from rich.console import RenderableType
 from textual.app import ComposeResult
@@ -12,14 +12,12 @@ from textual.widgets import Input, OptionList, Static
 
 from diplolens.debugger.views import text
 
-Value = TypeVar("Value")
 
-
-class Dialog(ModalScreen[Value | None], Generic[Value]):
+class Dialog[Value](ModalScreen[Value | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Close")]
 
 
-class Choice(Dialog[Value]):
+class Choice[Value](Dialog[Value]):
     """Typing narrows the choices."""
 
     BINDINGS: ClassVar[list[BindingType]] = [

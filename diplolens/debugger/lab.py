@@ -99,7 +99,7 @@ class Lab:
         assert last.trace is not None
         return last.trace
 
-    def walk(self, trace: Trace, changes: Changes) -> Generator[Stage, None, None]:
+    def walk(self, trace: Trace, changes: Changes) -> Generator[Stage]:
         """Take the post through the graph, which is interrupted after each agent."""
         if "passages" in trace.result:
             raise DiplolensError("Experiments are on single posts. Give a passage to `explain`.")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Generator
 from concurrent.futures import Executor
 from dataclasses import replace
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from rich.console import Group, RenderableType
 from rich.rule import Rule
@@ -29,7 +29,6 @@ from diplolens.runs.diff import changes
 from diplolens.runs.store.run import Trace
 from diplolens.signals.trace import label_signals
 
-Value = TypeVar("Value")
 _READY = "Experiment. Nothing here alters the run."
 _SUREST = 0.999
 
@@ -54,7 +53,7 @@ class LabScreen(Screen[None]):
         self._lab, self._thread, self._codebook = lab, thread, codebook
         self._stored = self._latest = trace
         self._changes, self._busy = Changes(), False
-        self._walk: Generator[Stage, None, None] | None = None
+        self._walk: Generator[Stage] | None = None
         self._stages: list[Stage] = []
 
     def compose(self) -> ComposeResult:
@@ -96,7 +95,7 @@ class LabScreen(Screen[None]):
         )
         self.query_one("#log", Static).update(Group(*log) if log else hint)
 
-    async def _on_thread(self, task: Callable[[], Value]) -> Value | None:
+    async def _on_thread[Value](self, task: Callable[[], Value]) -> Value | None:
         status, self._busy = self.query_one("#status", Static), True
         status.update(
             "Working. A new model is first downloaded and calibrated, which takes minutes."

@@ -24,7 +24,7 @@ _KEYS = "1234567890" + string.ascii_letters
 _STYLES = {"yes": "bold green", "leaning": "cyan", "no": "dim", UNDECIDED: "bold red"}
 
 
-def review_of(order: str, catalogue: Catalogue, listed: list[Entry], coder: str) -> "ReviewScreen":
+def review_of(order: str, catalogue: Catalogue, listed: list[Entry], coder: str) -> ReviewScreen:
     """The screen for the random sample, the disputed posts, or the listed ones in either order."""
     if order == "random":
         return ReviewScreen(

@@ -91,11 +91,11 @@ class Figure(NamedTuple):
     """Its value on each resample."""
 
     @classmethod
-    def of(cls, samples: Floats) -> "Figure":
+    def of(cls, samples: Floats) -> Figure:
         """From a metric's value on each sample of `bootstrap`."""
         return cls(float(samples[0]), samples[1:])
 
-    def __sub__(self, other: "Figure") -> "Figure":
+    def __sub__(self, other: Figure) -> Figure:
         """Paired, as both were scored on the same resamples."""
         return Figure(self.value - other.value, self.draws - other.draws)
 

@@ -70,7 +70,7 @@ def _in_utc(time: str, day_first: bool) -> datetime | None:
         if not (moment := _moment(time.strip(), day_first)):
             return None
         moment = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return moment if moment.year in _YEARS else None
 

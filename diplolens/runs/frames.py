@@ -1,7 +1,6 @@
 """Labelling data frames: pandas, Polars or Arrow."""
 
 from pathlib import Path
-from typing import TypeVar
 
 import narwhals.stable.v2 as narwhals
 import pyarrow
@@ -11,10 +10,8 @@ from diplolens.posts.writers.formats import arrow_schema
 from diplolens.runs.labelling import labelled
 from diplolens.settings import Settings
 
-Frame = TypeVar("Frame", bound=narwhals.typing.IntoDataFrame)
 
-
-def label_frame(
+def label_frame[Frame: narwhals.typing.IntoDataFrame](
     frame: Frame,
     *,
     run: str | Path | None = None,

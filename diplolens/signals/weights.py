@@ -21,7 +21,7 @@ class Thresholds(Numbers):
     leaning: float = 0.2
 
     @classmethod
-    def at(cls, probability: float) -> "Thresholds":
+    def at(cls, probability: float) -> Thresholds:
         """For one label of any family."""
         return cls(technique=probability, narrative=probability, leaning=probability / 2)
 

@@ -17,7 +17,7 @@ def _sha256(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _demonstrations(brief: "Brief") -> str:
+def _demonstrations(brief: Brief) -> str:
     shown = [
         f"Solved(query=Query(author={q.author!r}, text={q.text!r}, questions={q.questions!r}), "
         f"answers={answers!r})"
@@ -26,19 +26,19 @@ def _demonstrations(brief: "Brief") -> str:
     return f"({', '.join(shown)}{',' * (len(shown) == 1)})"
 
 
-def answer_salt(model: str, brief: "Brief") -> str:
+def answer_salt(model: str, brief: Brief) -> str:
     return _sha256(
         f"({model!r}, Brief(instructions={brief.instructions!r}, "
         f"definitions={brief.definitions!r}, demonstrations={_demonstrations(brief)}))"
     )
 
 
-def chat_key(model: str, chat: "Chat") -> str:
+def chat_key(model: str, chat: Chat) -> str:
     fields = f"turns={chat.turns!r}, limit={chat.limit}, choices={chat.choices!r}"
     return _sha256(f"({model!r}, Chat({fields}))")
 
 
-def prompt_hash(brief: "Brief", definition_hash: str, questions: tuple[str, ...]) -> str:
+def prompt_hash(brief: Brief, definition_hash: str, questions: tuple[str, ...]) -> str:
     parts = f"{brief.instructions!r}, {_demonstrations(brief)}, {definition_hash!r}, {questions!r}"
     return _sha256(f"({parts})")[:12]
 
@@ -46,7 +46,7 @@ def prompt_hash(brief: "Brief", definition_hash: str, questions: tuple[str, ...]
 def training_hash(
     options: tuple[str, int, int],
     definition_hashes: Mapping[str, str],
-    examples: Iterable[tuple["Example", Mapping[str, float]]],
+    examples: Iterable[tuple[Example, Mapping[str, float]]],
 ) -> str:
     recipe = "Recipe(encoder={!r}, epochs={}, seed={})".format(*options)
     posts = (

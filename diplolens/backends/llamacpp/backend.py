@@ -68,14 +68,14 @@ class LlamaCpp(Backend):
     def context(self) -> Context:
         return self._model().context
 
-    def _model(self) -> "_Loaded":
+    def _model(self) -> _Loaded:
         """Loaded on first use, as a run may find every answer already stored."""
         if (model := self._loaded) is None:
             key = self._path.resolve(), self.identity, self._size, self._threads, self._gpu_layers
             model = self._loaded = _MODELS.get(key, self._load)
         return model
 
-    def _load(self) -> "_Loaded":
+    def _load(self) -> _Loaded:
         context = Context(
             self._path,
             size=self._size,

@@ -141,7 +141,7 @@ class Context:
         row = lib.llama_get_logits_ith(self._context, index)
         return np.array([row[token] for token in tokens])
 
-    def continuation(self, start: int, grammar: str | None) -> Generator[bytes, None, None]:
+    def continuation(self, start: int, grammar: str | None) -> Generator[bytes]:
         """The likeliest next token, again and again, until the model ends its turn."""
         sampler = lib.llama_sampler_chain_init(lib.llama_sampler_chain_default_params())
         if grammar:

@@ -7,12 +7,10 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any
 
 from diplolens.backends.remote.faults import KEY_ADVICE, Fault, Kind, classify
 from diplolens.errors import DiplolensError
-
-T = TypeVar("T")
 
 _log = logging.getLogger(__name__)
 TRIES = 4
@@ -49,7 +47,7 @@ class EventLoop:
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
 
-    def start(self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
+    def start[T](self, coroutine: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop)
 
     def close(self, last: Callable[[], Awaitable[None]]) -> None:
@@ -83,7 +81,7 @@ class Transport:
         self._lock, self._in_flight = threading.Lock(), set[Future[Any]]()
         self.closed = threading.Event()
 
-    def send(self, request: Callable[[], Awaitable[T]], *, tries: int = TRIES) -> tuple[T, int]:
+    def send[T](self, request: Callable[[], Awaitable[T]], *, tries: int = TRIES) -> tuple[T, int]:
         """The result, and how many tries it took."""
         with self._lock:
             if self.closed.is_set():
@@ -110,7 +108,7 @@ class Transport:
                 text = text.replace(secret, "[hidden]")
         return text
 
-    async def _send(self, request: Callable[[], Awaitable[T]], allowed: int) -> tuple[T, int]:
+    async def _send[T](self, request: Callable[[], Awaitable[T]], allowed: int) -> tuple[T, int]:
         tries, strikes, started = 0, 0, time.monotonic()
         while True:
             while (pause := self._resume_at - time.monotonic()) > 0:

@@ -59,7 +59,7 @@ def _valid_lines(text: io.TextIOWrapper, layout: Layout) -> Generator[Record, No
     while (data := stream.readline(_LONG_LINE)).endswith(b"\n"):
         try:
             value = [] if data.isspace() else _decoded(data)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             break
         number, position = number + 1, position + len(data)
         if type(value) is dict and "text" in value:

@@ -70,7 +70,7 @@ class Batch:
             try:
                 given = jsonable(cell) or {label: record.cells[name] for label, name in columns}
                 found.append({x: float(p) for x, p in given.items() if p is not None and p != ""})
-            except (ValueError, TypeError, AttributeError, RecursionError):
+            except ValueError, TypeError, AttributeError, RecursionError:
                 raise self.fault(record, "a probability is not a number") from None
         return found
 

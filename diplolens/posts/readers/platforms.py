@@ -129,7 +129,7 @@ def _option_paths(columns: Sequence[str], layout: Layout) -> dict[str, DottedPat
 
 
 @lru_cache(maxsize=1024)
-def _readers(columns: Sequence[str]) -> list["_Reader"]:
+def _readers(columns: Sequence[str]) -> list[_Reader]:
     """A reader for each entry that a record with these columns could match, in order."""
     return [
         _Reader(platform, columns, within)

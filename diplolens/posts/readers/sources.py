@@ -126,7 +126,7 @@ def _from_folder(folder: Path, layout: Layout) -> Iterator[Record]:
         yield read_document(folder / file, file.as_posix(), layout)
 
 
-def _from_file(path: Path, layout: Layout) -> Generator[Record, None, None]:
+def _from_file(path: Path, layout: Layout) -> Generator[Record]:
     with ExitStack() as stack:
         stream: IO[bytes] = (
             sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))

@@ -57,7 +57,7 @@ class Catalogue:
         self._shared: dict[Any, Any] = {}
 
     @classmethod
-    def whole(cls, run: Run) -> "Catalogue":
+    def whole(cls, run: Run) -> Catalogue:
         catalogue = cls(run)
         for _ in catalogue.load():
             pass

@@ -20,7 +20,7 @@ class Counts(NamedTuple):
     unlabelled: int = 0
 
     @classmethod
-    def of(cls, run: Run) -> "Counts":
+    def of(cls, run: Run) -> Counts:
         query = run.select(
             "count(DISTINCT v.post) FILTER (WHERE v.error IS NULL), count(DISTINCT r.post)",
             "WHERE r.skipped IS NULL",

@@ -29,12 +29,12 @@ class Marks(NamedTuple):
     leaning: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, result: Mapping[str, Any]) -> "Marks":
+    def of(cls, result: Mapping[str, Any]) -> Marks:
         yes = frozenset(result["techniques"] + result["narratives"])
         return cls(yes, frozenset(result["leaning"]))
 
     @classmethod
-    def decided(cls, decisions: Mapping[str, str | None]) -> "Marks":
+    def decided(cls, decisions: Mapping[str, str | None]) -> Marks:
         """From yes, leaning or no for each label."""
         return cls(*(frozenset(x for x, d in decisions.items() if d == own) for own in cls._fields))
 

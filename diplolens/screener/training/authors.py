@@ -108,7 +108,7 @@ class _TrainingData:
     @classmethod
     def of(
         cls, accounts: Sequence[Account], trained: list[str], countries: Countries, seed: int
-    ) -> "_TrainingData":
+    ) -> _TrainingData:
         own = {n: account for n, account in enumerate(accounts) if account.country in trained}
         maker = SyntheticAuthors([*own.values()], countries, seed)
         return cls(
