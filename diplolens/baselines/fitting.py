@@ -35,7 +35,7 @@ def fit_encoder(
     settings: Settings | None = None,
     layout: Layout | None = None,
     overwrite: bool = False,
-) -> list[Trial]:
+) -> "list[Trial]":  # noqa: UP037 (for inspect.signature)
     """Fine-tune an encoder at each point of the grid, and keep the best. It resumes if stopped."""
     recipe = recipe or EncoderRecipe()
     layout = replace(layout or Layout(), context_columns=recipe.columns)
@@ -53,7 +53,7 @@ def fit_propaltl(
     settings: Settings | None = None,
     layout: Layout | None = None,
     overwrite: bool = False,
-) -> dict[str, Study]:
+) -> "dict[str, Study]":  # noqa: UP037 (for inspect.signature)
     """Make PropaLTL's five runs and its checks, for each language. It resumes if stopped."""
     recipe = recipe or PropaLTLRecipe()
     with _training(labelled, Path(output), recipe, settings, layout, overwrite) as job:

@@ -62,7 +62,7 @@ def debug(
     *,
     gold: str | Path | None = None,
     coder: str | None = None,
-    settings: Settings | None = None,
+    settings: "Settings | None" = None,  # noqa: UP037 (for inspect.signature)
 ) -> None:
     """Open the app in this terminal. `settings` name the model for its experiments."""
     with explained(), ExitStack() as stack:
