@@ -5,7 +5,7 @@ export CMAKE_ARGS ?= -DLLAVA_BUILD=OFF
 
 .PHONY: demo test lint
 
-# The first two results need no LLM. The last command asks it about the close calls.
+# The first result needs one small model. The second also needs the encoder for close calls.
 demo: .venv/.base
 	@mkdir -p build/demo
 	$(BIN)/diplolens label examples/posts.csv --run build/demo/fast.run --effort fast

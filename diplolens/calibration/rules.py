@@ -70,7 +70,7 @@ def fit_rules(samples: Sequence[Sample], codebook: Codebook, *, alone: bool) -> 
 def with_gain(samples: Sequence[Sample], codebook: Codebook) -> dict[str, Rule]:
     """The rules beside the screener. A family of labels gets weight only for a measured gain.
 
-    That is a fall in log loss, on posts left out of the fit, of more than its standard error.
+    That is a fall in log loss, on posts left out of the fit, of more than two standard errors.
     """
     family, gains = families(codebook), defaultdict(list)
     for fold in range(_FOLDS):
@@ -84,7 +84,7 @@ def with_gain(samples: Sequence[Sample], codebook: Codebook) -> dict[str, Rule]:
                     1 - 2 * (targets[label] == 1)
                 )
                 gains[family[label]].append(np.logaddexp(0, wrong) @ (1, -1))
-    helps = {name for name, own in gains.items() if sum(own) > np.std(own) * len(own) ** 0.5}
+    helps = {name for name, own in gains.items() if sum(own) > 2 * np.std(own) * len(own) ** 0.5}
     unweighted = Term(weight=0, centre=0)
     return {
         label: rule if family[label] in helps else Rule(terms=dict.fromkeys(rule.terms, unweighted))
