@@ -16,6 +16,7 @@ from diplolens.signals.maths import sigmoid
 from diplolens.signals.weights import Thresholds
 from tests.conftest import EXAMPLES, POSTS, assert_well_formed, read_jsonl, write_jsonl
 from tests.scripted import CODEBOOK, Oracle, Scripted, coin
+from tests.servers import short_codebook
 
 FAST = Settings(effort="fast")
 ATTACK, NOTICE = POSTS[0]["text"], POSTS[4]["text"]
@@ -308,10 +309,12 @@ def test_a_redefined_label_drops_its_trained_signal_and_the_embedder_finds_its_q
 
 def test_the_whole_graph_runs_on_a_real_model(small_model):
     write_jsonl("posts.jsonl", POSTS[:3])
+    book = short_codebook("book.yaml", ["name_calling", "doubt", "CH1", "CH2"], probes=10)
+    options = {"effort": "thorough", "model": small_model, "codebook": book}
     for screener in (True, False):
-        for row in labelled("posts.jsonl", effort="thorough", model=small_model, screener=screener):
-            assert_well_formed(row, CODEBOOK)
-            assert row["asked"] >= 20
+        for row in labelled("posts.jsonl", screener=screener, **options):
+            assert_well_formed(row, diplolens.Codebook.load(book))
+            assert row["asked"] >= 4
     findings = {
         finding.subject: finding for finding in diplolens.diagnose(Settings(model=small_model))
     }

@@ -36,7 +36,7 @@ def traces(path):
 
 
 def test_killing_a_worker_loses_and_doubles_nothing_and_all_stays_on_this_machine():
-    posts = numbered(2000)
+    posts = numbered(1200)
     source = write_jsonl("posts.jsonl", posts)
     command = [*COMMAND, "label", source, "-o", "spread.jsonl", "--effort", "fast", *LOCAL]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as driver:

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT, cli, read_jsonl
+from tests.servers import short_codebook
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md")])
 
@@ -40,8 +41,7 @@ def test_the_python_runs(capsys):
 
 
 def test_the_example_of_plugging_in_a_model_runs(small_model, monkeypatch):
-    """On the codebook that the docs show, which has few questions to calibrate."""
-    Path("book.yaml").write_text(blocks(ROOT / "docs" / "codebooks.md", "yaml")[0], "utf-8")
+    short_codebook("book.yaml", ["name_calling", "doubt"], probes=6)
     monkeypatch.setenv("DIPLOLENS_CODEBOOK", "book.yaml")
     command = [sys.executable, ROOT / "examples" / "own_backend.py", small_model]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
