@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -267,6 +269,20 @@ def test_a_pinned_commit_is_fetched_into_an_empty_cache(monkeypatch):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(Path("hub").resolve()))
     assert hub.pinned(SMALL_MODEL) == f"{SMALL_MODEL}@{hub.PINNED[SMALL_MODEL]}"
     assert hub.cached_files(SMALL_MODEL) == ["config.json"]
+
+
+def test_a_timeout_of_years_does_not_stop_a_new_connection(monkeypatch):
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "1500000000")
+    monkeypatch.setenv("HF_HUB_CACHE", "hub")
+    program = f"""
+import huggingface_hub
+from diplolens.hub import fetch
+for name in ("config.json", "tokenizer_config.json"):
+    fetch({SMALL_MODEL!r}, name)
+    huggingface_hub.close_session()
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert list(Path("hub").rglob("tokenizer_config.json"))
 
 
 def test_a_folder_with_an_at_sign_is_no_revision():
