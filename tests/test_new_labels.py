@@ -197,7 +197,7 @@ def test_short_questions_are_written_once_and_the_users_edits_are_asked():
     labelled(POSTS[:2], model=Writing("Claims an army runs secret biological labs."))
     labs, moon = Codebook.load("book.yaml").narratives
     assert labs.questions == (LABS[:-1], "Claims an army runs secret biological labs")
-    assert moon.questions[0] == 'Conveys that "The moon landing was faked"'
+    assert moon.questions == ('Conveys that "The moon landing was faked"',)
     kept = Path("book.questions.yaml")
     kept.write_text(kept.read_text().replace("Claims an army runs secret", "Mentions"))
     labelled(POSTS[:2], model=(model := Writing("")))

@@ -37,7 +37,7 @@ def with_questions(
     codebook: Codebook, labels: Sequence[Label], model: Dispatcher, path: Path
 ) -> Codebook:
     """The codebook with questions for these labels. They are kept beside its file, at `path`."""
-    wordy = [label for label in labels if len(label.description.split()) > _SHORT_ENOUGH]
+    wordy = [x for x in labels if not _is_claim(x) and len(x.description.split()) > _SHORT_ENOUGH]
     replies = model.write([Chat((*_SHOWN, label.wording), 20) for label in wordy])
     short = {x.id: r.text for x, r in zip(wordy, replies, strict=True) if not r.error}
     questions = {label.wording: _questions(label, short.get(label.id, "")) for label in labels}
@@ -50,15 +50,20 @@ def with_questions(
     return codebook.with_questions(questions)
 
 
+def _is_claim(label: Label) -> bool:
+    """Such a name is question enough: a second one cost a third more and ranked no better."""
+    return not isinstance(label, Technique) and len(label.name.split()) >= _SHORTEST_CLAIM
+
+
 def _questions(label: Label, short: str) -> tuple[str, ...]:
     """A small model may twist a claim as it shortens it, so one line is in the user's words."""
+    if _is_claim(label):
+        return (f'Conveys that "{label.name}"',)
     first = _FIRST_CLAIM.split(label.description)[0] or label.description
     short = " ".join(short.split()).rstrip(".")
     is_faithful = bool(short) and embed([short])[0] @ embed([label.description])[0] >= _FAITHFUL
     if isinstance(label, Technique):
         own = f"Uses {label.name.lower()}"
-    elif len(label.name.split()) >= _SHORTEST_CLAIM:
-        own = f'Conveys that "{label.name}"'
     else:
         own = first if len(first.split()) <= LONGEST_QUESTION else f"Is about {label.name}"
     return tuple(dict.fromkeys([own, short if is_faithful else first]))
