@@ -24,7 +24,7 @@ TRAINED_SOURCES = (ENCODER, NGRAMS, SECOND, EMBEDDING, TAUGHT, FITTED)
 _WORDS_FROM = -3.0
 """Below these log-odds, a chance of one in twenty, a label's words are not kept."""
 _WORDS_FOR, _WEAKEST_WORD = 3, 0.05
-_WORTH_READING = 0.02
+_WORTH_READING = 0.05
 """The chance of changing a label from which the second encoder reads a post."""
 
 
