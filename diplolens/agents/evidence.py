@@ -1,9 +1,10 @@
 """The evidence finder: for each label, the clause or phrase that drove it."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -21,6 +22,8 @@ _LONGEST_PAIR = 0.75
 """The share of a post that a quote of two clauses may take."""
 _WEAKEST_PARTNER = 0.3
 _PHRASE_WORDS = range(3, 9)
+_SENTENCE_END = re.compile(r"(?:[!?…]|\w{3}\.)$")
+"""A shorter word before a full stop is taken for an abbreviation."""
 
 
 class EvidenceFinder:
@@ -40,7 +43,7 @@ class EvidenceFinder:
         added, starts = self._added(label, case), [clause.start for clause in parts]
         owners = [max(bisect_right(starts, word.start) - 1, 0) for word in case.words]
         if self._labels[label].quote == "phrase":
-            parts, (first, last) = case.words, _best_phrase(added, owners)
+            parts, (first, last) = case.words, _best_phrase(added, case.words, owners)
         else:
             first, last = _best_clauses(np.bincount(owners, added, len(parts)).tolist(), parts)
         return Evidence(label, parts[first].start, parts[last].end)
@@ -80,13 +83,26 @@ def _best_clauses(added: list[float], parts: list[Span]) -> tuple[int, int]:
     return max(spans, key=spans.__getitem__)
 
 
-def _best_phrase(added: list[float], clause_of: list[int]) -> tuple[int, int]:
-    """The first and last of a few words, within one clause, that add most for their number."""
+def _best_phrase(added: list[float], words: Sequence[Span], owners: list[int]) -> tuple[int, int]:
+    """The first and last of a few words that add most for their number.
+
+    They lie within one clause and one sentence, all of which they take if it is shorter.
+    """
     totals = [0.0, *accumulate(added)]
+    ends = [
+        n + 1
+        for n, word in enumerate(words)
+        if owners[n + 1 : n + 2] != [owners[n]] or _SENTENCE_END.search(word.plain)
+    ]
     spans = [
         (first, first + size - 1)
-        for size in _PHRASE_WORDS
-        for first in range(len(added) - size + 1)
-        if clause_of[first] == clause_of[first + size - 1]
-    ] or [(0, len(added) - 1)]
-    return max(spans, key=lambda s: (totals[s[1] + 1] - totals[s[0]]) / (s[1] + 1 - s[0]) ** 0.5)
+        for start, end in pairwise([0, *ends])
+        for size in {min(size, end - start) for size in _PHRASE_WORDS}
+        for first in range(start, end - size + 1)
+    ]
+    return max(
+        spans,
+        key=lambda s: (
+            (totals[s[1] + 1] - totals[s[0]]) / max(s[1] + 1 - s[0], _PHRASE_WORDS[0]) ** 0.5
+        ),
+    )
