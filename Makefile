@@ -15,7 +15,7 @@ demo: .venv/.base
 	@echo "Open file://$(CURDIR)/build/demo/labels.html in a browser."
 
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
