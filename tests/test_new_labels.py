@@ -229,3 +229,10 @@ def test_a_stronger_yes_never_counts_against_a_label(answers, usual, more):
     head = fit_head(rule, TrainingPosts(np.eye(len(said), 8), np.zeros(len(said)), said))
     weaker, stronger = (head.rule.signals("a", {"a": z}, 0)[0].weight for z in (0, more))
     assert weaker < stronger
+
+
+def test_a_weaker_no_to_every_post_on_the_subject_does_not_speak_for_a_label():
+    probed = {"labs": Rule(terms={"q": Term(weight=1, centre=-8)}, spread=1)}
+    rule = answer_rules(probed, [{"q": -3.0}] * 30, contrast=False)["labs"]
+    weights = [rule.signals("labs", {"q": answer}, 0)[0].weight for answer in (-2.0, 0.0)]
+    assert weights[0] < 0 < weights[1]

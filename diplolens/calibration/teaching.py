@@ -17,9 +17,10 @@ _WEAKEST_YES = -2.0
 """A model that is sure of its noes must also come up to this."""
 _SIBLINGS = 0.9
 """A model leans to yes on every question about some posts, which the siblings' answers show."""
-_PROBES_COUNT_AS = 15
+_PROBES_COUNT_AS = 3
+"""In posts. A model says a far firmer no to the probes than to posts on a label's subject."""
 _MOST_DRIFT = 2.5
-"""From the probes' usual answer to the file's. Any more means that most posts have the label."""
+"""From the probes' usual answer to the file's. More, and near yes: most posts have the label."""
 _AN_ANSWER, _A_RISE = 0.8, 1 / 3
 """The weight of the mean answer. It grows with the rise needed, so that a sure model prevails."""
 _WEIGHT_SPREAD, _BIAS_SPREAD = 3.5, 1.5
@@ -82,7 +83,7 @@ def answer_rules(
 def _usual(probed: float, answers: Sequence[float | None]) -> float:
     """A question's answer where its label is false."""
     given = [bounded(z) for z in answers if z is not None]
-    own = min(median(given or [probed]), probed + _MOST_DRIFT)
+    own = min(median(given or [probed]), max(probed + _MOST_DRIFT, _WEAKEST_YES))
     return fmean([probed, own], [_PROBES_COUNT_AS, len(given)])
 
 
