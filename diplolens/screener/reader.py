@@ -44,10 +44,10 @@ class Reader:
             window_index, part = divmod(index, parts)
             if (won := best == window_index).any() and len(positions):
                 word = np.searchsorted(ends[:-1], positions, side="right")
-                first, last = word.min(), word.max()
-                belongs = np.zeros((last - first + 1, len(word)), np.float32)
-                belongs[word - first, np.arange(len(word))] = 1
-                shares[part, first : last + 1] += (belongs @ values) * won
+                # As a matrix product, this would wake BLAS's threads, which then spin.
+                order = np.argsort(word, kind="stable")
+                own, firsts = np.unique(word[order], return_index=True)
+                shares[part, own] += np.add.reduceat(values[order], firsts) * won
         return Reading(np.take_along_axis(log_odds, best[None, None], 0)[0], shares)
 
     def _encode(self, window: Window) -> tuple[Floats, Ints, Floats]:
