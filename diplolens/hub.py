@@ -26,7 +26,7 @@ PINNED = {
 _KEPT_UP_TO = 1e9
 """Bytes. A smaller download stays in the hub's cache, even if it was needed only once."""
 _log = logging.getLogger(__name__)
-# Behind a slow mirror, people set this to years. Past 24 days, opening a connection overflows.
+# With a timeout of over 24 days, opening a connection fails with an overflow.
 huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT = min(
     huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT, 24 * 3600
 )

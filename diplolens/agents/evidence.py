@@ -1,5 +1,6 @@
 """The evidence finder: for each label, the clause or phrase that drove it."""
 
+import math
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -83,26 +84,29 @@ def _best_clauses(added: list[float], parts: list[Span]) -> tuple[int, int]:
     return max(spans, key=spans.__getitem__)
 
 
-def _best_phrase(added: list[float], words: Sequence[Span], owners: list[int]) -> tuple[int, int]:
+def _best_phrase(
+    added: list[float], words: Sequence[Span], clause_of: list[int]
+) -> tuple[int, int]:
     """The first and last of a few words that add most for their number.
 
-    They lie within one clause and one sentence, all of which they take if it is shorter.
+    A phrase stays within one clause and one sentence. A very short sentence is taken whole.
     """
     totals = [0.0, *accumulate(added)]
-    ends = [
-        n + 1
-        for n, word in enumerate(words)
-        if owners[n + 1 : n + 2] != [owners[n]] or _SENTENCE_END.search(word.plain)
+
+    def score(span: tuple[int, int]) -> float:
+        first, last = span
+        size = max(last + 1 - first, _PHRASE_WORDS[0])
+        return (totals[last + 1] - totals[first]) / math.sqrt(size)
+
+    breaks = [
+        n
+        for n in range(1, len(words))
+        if clause_of[n] != clause_of[n - 1] or _SENTENCE_END.search(words[n - 1].plain)
     ]
     spans = [
         (first, first + size - 1)
-        for start, end in pairwise([0, *ends])
+        for start, end in pairwise([0, *breaks, len(words)])
         for size in {min(size, end - start) for size in _PHRASE_WORDS}
         for first in range(start, end - size + 1)
     ]
-    return max(
-        spans,
-        key=lambda s: (
-            (totals[s[1] + 1] - totals[s[0]]) / max(s[1] + 1 - s[0], _PHRASE_WORDS[0]) ** 0.5
-        ),
-    )
+    return max(spans, key=score)

@@ -20,7 +20,10 @@ _SIBLINGS = 0.9
 _PROBES_COUNT_AS = 3
 """In posts. A model says a far firmer no to the probes than to posts on a label's subject."""
 _MOST_DRIFT = 2.5
-"""From the probes' usual answer to the file's. More, and near yes: most posts have the label."""
+"""How far the file's median answer may lie above the probes' and still count as a no.
+
+A median that is higher than this, and than `_WEAKEST_YES`, means that most posts have the label.
+"""
 _AN_ANSWER, _A_RISE = 0.8, 1 / 3
 """The weight of the mean answer. It grows with the rise needed, so that a sure model prevails."""
 _WEIGHT_SPREAD, _BIAS_SPREAD = 3.5, 1.5

@@ -51,7 +51,7 @@ def with_questions(
 
 
 def _is_claim(label: Label) -> bool:
-    """Such a name is question enough: a second one cost a third more and ranked no better."""
+    """Whether the name is long enough to state a claim. It is then the only question."""
     return not isinstance(label, Technique) and len(label.name.split()) >= _SHORTEST_CLAIM
 
 
